@@ -1,0 +1,10 @@
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(JSON_C REQUIRED IMPORTED_TARGET json-c>=0.15)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
+pkg_check_modules(MINIZIP REQUIRED IMPORTED_TARGET minizip)
+find_library(CSV_LIBRARY csv REQUIRED)
+
+# Only its headers: the library itself is loaded on the first download.
+pkg_check_modules(CURL REQUIRED libcurl)

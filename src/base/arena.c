@@ -1,0 +1,85 @@
+#include "base/arena.h"
+
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/checked.h"
+
+enum { CHUNK_SIZE = 16 * 1024 };
+
+typedef struct arena_chunk {
+    struct arena_chunk *older;
+    alignas(max_align_t) char bytes[];
+} arena_chunk;
+
+static char *add_chunk(arena *a, size_t size) {
+    size_t whole = size_add(size, sizeof(arena_chunk));
+    arena_chunk *chunk = meter_alloc(a->meter, a->use, whole, NULL);
+    if (!chunk) {
+        a->refused = whole;
+        return NULL;
+    }
+    chunk->older = a->chunks;
+    a->chunks = chunk;
+    return chunk->bytes;
+}
+
+static char *take(arena *a, size_t size) {
+    size = size_round_up(size_max(size, 1), alignof(max_align_t));
+    if (size > CHUNK_SIZE / 4)
+        return add_chunk(a, size);
+    if (size > a->left) {
+        char *fresh = add_chunk(a, CHUNK_SIZE);
+        if (!fresh)
+            return NULL;
+        a->next = fresh;
+        a->left = CHUNK_SIZE;
+    }
+    a->next += size;
+    a->left -= size;
+    return a->next - size;
+}
+
+void *arena_alloc(arena *a, size_t count, size_t size) {
+    char *block = take(a, size_mul(count, size));
+    return block ? memset(block, 0, count * size) : NULL;
+}
+
+void *arena_copy(arena *a, const void *data, size_t size) {
+    char *copy = take(a, size_add(size, 1));
+    if (!copy)
+        return NULL;
+    if (size > 0)
+        memcpy(copy, data, size);
+    copy[size] = '\0';
+    return copy;
+}
+
+char *arena_strdup(arena *a, const char *text) {
+    return arena_copy(a, text, strlen(text));
+}
+
+char *arena_printf(arena *a, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    char *text = length < 0 ? NULL : take(a, (size_t)length + 1);
+    if (!text)
+        return NULL;
+    va_start(arguments, format);
+    vsnprintf(text, (size_t)length + 1, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void arena_free(arena *a) {
+    while (a->chunks) {
+        arena_chunk *older = a->chunks->older;
+        meter_free(a->chunks);
+        a->chunks = older;
+    }
+    *a = (arena){.meter = a->meter, .use = a->use};
+}

@@ -1,0 +1,133 @@
+#include "base/json.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/utf8.h"
+
+enum { MAX_JSON_SIZE = 1 << 30 };
+
+static thaw_status fail_at(const char *text, size_t offset, const char *cause, thaw_status blame,
+                           thaw_error *err) {
+    size_t line = 1, column = 1;
+    for (size_t i = 0; i < offset; i++) {
+        line += text[i] == '\n';
+        column = text[i] == '\n' ? 1 : column + 1;
+    }
+    if (line == 1)
+        return FAIL(err, blame, "not valid JSON at byte %zu: %s", column, cause);
+    return FAIL(err, blame, "not valid JSON at line %zu, byte %zu: %s", line, column, cause);
+}
+
+thaw_status json_parse(json_object **out, const char *text, size_t size, thaw_status blame,
+                       thaw_error *err) {
+    *out = NULL;
+    if (size > MAX_JSON_SIZE)
+        return FAIL(err, blame, "more than %d bytes of JSON", MAX_JSON_SIZE);
+    json_tokener *parser = json_tokener_new();
+    if (!parser)
+        return FAIL_MEMORY(err);
+    size_t start = utf8_bom_size(text, size);
+    json_object *parsed = json_tokener_parse_ex(parser, text + start, (int)(size - start));
+    size_t end = start + json_tokener_get_parse_end(parser);
+    if (json_tokener_get_error(parser) == json_tokener_continue)
+        parsed = json_tokener_parse_ex(parser, "", 1); /* Only a NUL ends a bare number. */
+    enum json_tokener_error fault = json_tokener_get_error(parser);
+    json_tokener_free(parser);
+    if (fault != json_tokener_success)
+        return fail_at(text, end, json_tokener_error_desc(fault), blame, err);
+    if (end < size) {
+        json_object_put(parsed);
+        return fail_at(text, end, "more follows the value", blame, err);
+    }
+    *out = parsed;
+    return THAW_OK;
+}
+
+thaw_status json_read_file(json_object **out, const char *path, thaw_status blame,
+                           thaw_error *err) {
+    *out = NULL;
+    buffer text = {0};
+    thaw_status status = file_read_all(&text, path, MAX_JSON_SIZE, err);
+    if (status == THAW_OK)
+        status = error_at(json_parse(out, text.data, text.size, blame, err), err, path);
+    buffer_free(&text);
+    return status;
+}
+
+json_object *json_member(const json_object *object, const char *key, json_type type) {
+    json_object *member = NULL;
+    json_object_object_get_ex(object, key, &member);
+    return json_object_is_type(member, type) ? member : NULL;
+}
+
+const char *json_text(const json_object *object, const char *key) {
+    return json_object_get_string(json_member(object, key, json_type_string));
+}
+
+bool json_flag(const json_object *object, const char *key, bool fallback) {
+    const json_object *member = json_member(object, key, json_type_boolean);
+    return member ? json_object_get_boolean(member) : fallback;
+}
+
+size_t json_length(const json_object *array) {
+    return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
+}
+
+void json_put_string(buffer *out, const char *text, size_t size) {
+    static const char plain[] = "\"\\\n\r\t", escaped[] = "\"\\nrt";
+    buffer_puts(out, "\"");
+    for (size_t at = 0, length; at < size; at += length) {
+        int32_t point = utf8_decode(text + at, size - at, &length);
+        const char *special = point > 0 && point < 0x80 ? strchr(plain, point) : NULL;
+        if (special)
+            buffer_printf(out, "\\%c", escaped[special - plain]);
+        else if (point < 0x20 || point == 0x7f)
+            buffer_printf(out, "\\u%04x", point < 0 ? 0xfffd : point);
+        else
+            buffer_append(out, text + at, length);
+    }
+    buffer_puts(out, "\"");
+}
+
+void json_put_text(buffer *out, const char *text) {
+    json_put_string(out, text, strlen(text));
+}
+
+/* `printed` is printf's %g, in which the host program's locale chooses the decimal point. */
+static void put_printed(buffer *out, const char *printed) {
+    size_t whole = strspn(printed, "-0123456789");
+    const char *rest = printed + whole;
+    buffer_append(out, printed, whole);
+    if (*rest != 'e') {
+        rest += strcspn(rest, "0123456789");
+        buffer_puts(out, *rest ? "." : ".0");
+    }
+    buffer_puts(out, rest);
+}
+
+static void put_number(buffer *out, double number, bool single) {
+    if (!isfinite(number)) {
+        buffer_puts(out, isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity");
+        return;
+    }
+    char printed[48];
+    int most = single ? 9 : 17;
+    for (int digits = most - 2; digits <= most; digits++) {
+        snprintf(printed, sizeof printed, "%.*g", digits, number);
+        if ((single ? strtof(printed, NULL) : strtod(printed, NULL)) == number)
+            break;
+    }
+    put_printed(out, printed);
+}
+
+void json_put_float(buffer *out, float number) {
+    put_number(out, number, true);
+}
+
+void json_put_double(buffer *out, double number) {
+    put_number(out, number, false);
+}

@@ -1,0 +1,93 @@
+#include "base/meter.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "base/checked.h"
+#include "base/error.h"
+#include "base/system.h"
+
+struct meter {
+    atomic_size_t holders;
+    uint64_t limit;
+    _Atomic uint64_t total;
+    _Atomic uint64_t used[MEMORY_USES];
+};
+
+/* Stands METER_ALIGNMENT bytes before each block. */
+typedef struct {
+    meter *owner;
+    size_t size;
+    thaw_memory_use use;
+} block_header;
+
+meter *meter_create(uint64_t limit) {
+    meter *m = calloc(1, sizeof *m);
+    if (m) {
+        m->holders = 1;
+        m->limit = limit;
+    }
+    return m;
+}
+
+void meter_release(meter *m) {
+    if (m && atomic_fetch_sub(&m->holders, 1) == 1)
+        free(m);
+}
+
+static thaw_status check_total(const meter *m, uint64_t used, uint64_t more, thaw_error *err) {
+    if (m->limit == 0 || size_add(used, more) <= m->limit)
+        return THAW_OK;
+    return FAIL(err, THAW_ERROR_MEMORY,
+                "this needs at least %.2f MB of memory, and the limit is %.2f MB",
+                ((double)used + (double)more) / 1e6, (double)m->limit / 1e6);
+}
+
+thaw_status meter_check(const meter *m, uint64_t more, thaw_error *err) {
+    return m ? check_total(m, m->total, more, err) : THAW_OK;
+}
+
+static thaw_status charge(meter *m, thaw_memory_use use, size_t size, thaw_error *err) {
+    uint64_t total = m->total;
+    do
+        TRY(check_total(m, total, size, err));
+    while (!atomic_compare_exchange_weak(&m->total, &total, total + size));
+    m->used[use] += size;
+    m->holders++;
+    return THAW_OK;
+}
+
+static void refund(meter *m, thaw_memory_use use, size_t size) {
+    m->total -= size;
+    m->used[use] -= size;
+    meter_release(m);
+}
+
+void *meter_alloc(meter *m, thaw_memory_use use, size_t size, thaw_error *err) {
+    if (m && charge(m, use, size, err) != THAW_OK)
+        return NULL;
+    void *start = NULL;
+    if (size > PTRDIFF_MAX / 2 ||
+        posix_memalign(&start, METER_ALIGNMENT, size + METER_ALIGNMENT) != 0) {
+        if (m)
+            refund(m, use, size);
+        error_set(err, THAW_ERROR_MEMORY, "out of memory: no room for %.2f MB", (double)size / 1e6);
+        return NULL;
+    }
+    system_prefer_huge_pages(start, size);
+    *(block_header *)start = (block_header){.owner = m, .size = size, .use = use};
+    return (char *)start + METER_ALIGNMENT;
+}
+
+void meter_free(void *block) {
+    if (!block)
+        return;
+    block_header *header = (block_header *)((char *)block - METER_ALIGNMENT);
+    if (header->owner)
+        refund(header->owner, header->use, header->size);
+    free(header);
+}
+
+uint64_t meter_used(const meter *m, thaw_memory_use use) {
+    return m && (unsigned)use < MEMORY_USES ? m->used[use] : 0;
+}

@@ -1,0 +1,62 @@
+#include "base/path.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+thaw_status path_format(path_buffer out, thaw_error *err, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(out, sizeof(path_buffer), format, arguments);
+    va_end(arguments);
+    if (length < 0 || (size_t)length >= sizeof(path_buffer))
+        return FAIL(err, THAW_ERROR_IO, "%.80s...: the path is too long", out);
+    return THAW_OK;
+}
+
+static bool climbs(const char *name) {
+    for (const char *part = name; *part; part += strspn(part, "/")) {
+        size_t size = strcspn(part, "/");
+        if (size == 2 && strncmp(part, "..", 2) == 0)
+            return true;
+        part += size;
+    }
+    return false;
+}
+
+thaw_status path_inside(path_buffer out, const char *folder, const char *name, thaw_error *err) {
+    if (name[0] == '/' || climbs(name))
+        return FAIL(err, THAW_ERROR_MODEL, "%s: the name \"%s\" leads out of the folder", folder,
+                    name);
+    return path_format(out, err, "%s/%s", folder, name);
+}
+
+bool path_is_file(const char *path) {
+    struct stat facts;
+    return stat(path, &facts) == 0 && S_ISREG(facts.st_mode);
+}
+
+bool path_is_folder(const char *path) {
+    struct stat facts;
+    return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
+}
+
+bool folder_has_file(const char *folder, const char *name) {
+    path_buffer path;
+    return path_inside(path, folder, name, NULL) == THAW_OK && path_is_file(path);
+}
+
+thaw_status path_make_folders(const char *path, thaw_error *err) {
+    path_buffer partial;
+    TRY(path_format(partial, err, "%s/", path));
+    for (char *slash = partial; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        if (!path_is_folder(partial) && mkdir(partial, 0777) != 0 &&
+            (errno != EEXIST || !path_is_folder(partial)))
+            return FAIL_ERRNO(err, "cannot make the folder %s", partial);
+        *slash = '/';
+    }
+    return THAW_OK;
+}

@@ -1,0 +1,24 @@
+/* File names and folders. */
+#ifndef THAW_BASE_PATH_H
+#define THAW_BASE_PATH_H
+
+#include "base/error.h"
+
+typedef char path_buffer[4096];
+
+/* Fails if the result would not fit. */
+thaw_status path_format(path_buffer out, thaw_error *err, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+/* `folder`/`name`, for a name that came from a file: one that could leave the folder is refused. */
+thaw_status path_inside(path_buffer out, const char *folder, const char *name, thaw_error *err);
+
+/* These follow links. */
+bool path_is_file(const char *path);
+bool path_is_folder(const char *path);
+bool folder_has_file(const char *folder, const char *name);
+
+/* Makes the folder and any missing parents. */
+thaw_status path_make_folders(const char *path, thaw_error *err);
+
+#endif

@@ -1,0 +1,18 @@
+/* The process's one thread pool. */
+#ifndef THAW_BASE_POOL_H
+#define THAW_BASE_POOL_H
+
+#include <stddef.h>
+
+enum { POOL_MAX_THREADS = 256 };
+
+/* `seat` is below the job's `threads`, and no two of its tasks run in one seat at once, so it can
+ * index scratch memory. */
+typedef void (*pool_task)(void *context, size_t index, int seat);
+
+/* Runs tasks 0 to `count` - 1, handed out in order, on at most `threads` threads, and returns when
+ * all are done. The caller works too, so this cannot fail: with no free worker it does them all.
+ * Any number of threads may call at once. Tasks run with denormals flushed to zero. */
+void pool_run(int threads, size_t count, pool_task task, void *context);
+
+#endif

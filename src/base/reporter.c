@@ -1,0 +1,19 @@
+#include "base/reporter.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void report_notice(const reporter *to, const char *format, ...) {
+    if (!to || !to->notice)
+        return;
+    char message[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    to->notice(to->user, message);
+}
+
+bool report_progress(const reporter *to, const char *what, uint64_t done, uint64_t total) {
+    return !to || !to->progress || to->progress(to->user, what, done, total);
+}

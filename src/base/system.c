@@ -1,0 +1,140 @@
+#define _GNU_SOURCE
+#include "base/system.h"
+
+#include <limits.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#endif
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__ || __SIZEOF_POINTER__ != 8
+#error "thaw needs a little-endian 64-bit processor"
+#endif
+
+double system_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+/* The first two numbers in a control file; 0 for any that is missing or "max". */
+static void read_numbers(long numbers[2], const char *folder, const char *name) {
+    char path[PATH_MAX + 32], line[64];
+    numbers[0] = numbers[1] = 0;
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    FILE *stream = fopen(path, "re");
+    if (!stream)
+        return;
+    if (fgets(line, sizeof line, stream)) {
+        char *rest;
+        numbers[0] = strtol(line, &rest, 10);
+        numbers[1] = strtol(rest, NULL, 10);
+    }
+    fclose(stream);
+}
+
+static int folder_quota(const char *folder) {
+    long quota[2], period[2];
+    read_numbers(quota, folder, "cpu.max");
+    if (quota[0] <= 0) { /* Version 1 keeps the two numbers in two files. */
+        read_numbers(quota, folder, "cpu.cfs_quota_us");
+        read_numbers(period, folder, "cpu.cfs_period_us");
+        quota[1] = period[0];
+    }
+    return quota[0] > 0 && quota[1] > 0 ? (int)((quota[0] - 1) / quota[1] + 1) : 0;
+}
+
+static int tighter(int cores, int quota) {
+    return quota > 0 && (cores == 0 || quota < cores) ? quota : cores;
+}
+
+int system_cgroup_cores(const char *root, const char *group) {
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s%s", root, group);
+    int cores = folder_quota(folder);
+    for (char *slash; (slash = strrchr(folder + strlen(root), '/'));) {
+        *slash = '\0';
+        cores = tighter(cores, folder_quota(folder));
+    }
+    return cores;
+}
+
+static int own_quota(void) {
+    FILE *stream = fopen("/proc/self/cgroup", "re");
+    if (!stream)
+        return 0;
+    int cores = 0;
+    for (char line[PATH_MAX]; fgets(line, sizeof line, stream);) {
+        line[strcspn(line, "\n")] = '\0';
+        const char *group = strchr(line, '/');
+        if (group && strncmp(line, "0::", 3) == 0)
+            cores = tighter(cores, system_cgroup_cores("/sys/fs/cgroup", group));
+        else if (group && (strstr(line, ":cpu,") || strstr(line, "cpu:")))
+            cores = tighter(cores, system_cgroup_cores("/sys/fs/cgroup/cpu", group));
+    }
+    fclose(stream);
+    return cores;
+}
+
+int system_usable_cores(void) {
+    cpu_set_t allowed;
+    int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                    ? CPU_COUNT(&allowed)
+                    : (int)sysconf(_SC_NPROCESSORS_ONLN);
+    return tighter(cores > 0 ? cores : 1, own_quota());
+}
+
+bool system_has_crc32c(void) {
+#if defined(__x86_64__)
+    return __builtin_cpu_supports("sse4.2");
+#elif defined(__aarch64__)
+    return getauxval(AT_HWCAP) & HWCAP_CRC32;
+#else
+    return false;
+#endif
+}
+
+void system_prefer_huge_pages(void *block, size_t size) {
+    const size_t huge = (size_t)2 << 20;
+    size_t before = -(uintptr_t)block % huge;
+    if (size >= before + huge)
+        madvise((char *)block + before, (size - before) / huge * huge, MADV_HUGEPAGE);
+}
+
+uint64_t system_flush_denormals(void) {
+    uint64_t mode = 0;
+#if defined(__x86_64__)
+    mode = _mm_getcsr();
+    system_restore_float_mode(mode | 0x8040); /* Flush to zero; denormals are zero. */
+#elif defined(__aarch64__)
+    __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
+    system_restore_float_mode(mode | 1u << 24);
+#endif
+    return mode;
+}
+
+void system_restore_float_mode(uint64_t mode) {
+#if defined(__x86_64__)
+    _mm_setcsr((unsigned)mode);
+#elif defined(__aarch64__)
+    __asm__ volatile("msr fpcr, %0" : : "r"(mode));
+#else
+    (void)mode;
+#endif
+}
+
+void system_pause(void) {
+#if defined(__x86_64__)
+    _mm_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}

@@ -1,0 +1,32 @@
+/* What depends on the operating system or the processor. */
+#ifndef THAW_BASE_SYSTEM_H
+#define THAW_BASE_SYSTEM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Seconds on a clock that only goes forward. */
+double system_seconds(void);
+
+/* The cores that the CPU set and the cgroup quota allow; at least 1. */
+int system_usable_cores(void);
+
+/* The quota in whole cores, rounded up, or 0 for none: the least of group `group` and its
+ * ancestors in the cgroup file system at `root`. */
+int system_cgroup_cores(const char *root, const char *group);
+
+bool system_has_crc32c(void);
+
+/* A hint for large blocks: 340 MB of weights are 83,000 small pages, or 162 huge ones. */
+void system_prefer_huge_pages(void *block, size_t size);
+
+/* Makes this thread treat denormal floats as zero: they are slow, and softmax tails are full of
+ * them. Returns the mode to restore, since the thread may belong to a JVM. */
+uint64_t system_flush_denormals(void);
+void system_restore_float_mode(uint64_t mode);
+
+/* One turn of a spin-wait. */
+void system_pause(void);
+
+#endif

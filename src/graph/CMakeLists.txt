@@ -1,0 +1,1 @@
+thaw_layer(graph SOURCES dtype.c tensor.c USES base)

@@ -1,0 +1,15 @@
+/* From the name of a model to local files. */
+#ifndef THAW_STORE_STORE_H
+#define THAW_STORE_STORE_H
+
+#include "base/path.h"
+#include "base/reporter.h"
+
+typedef enum store_need { STORE_WHOLE_MODEL, STORE_TOKENIZER_ONLY } store_need;
+
+/* Gives the file or folder that `name` stands for, downloading what `need` asks for if the name is
+ * `hf:OWNER/NAME[@REVISION]`. */
+thaw_status store_resolve(path_buffer out, const char *name, store_need need, const reporter *to,
+                          thaw_error *err);
+
+#endif

@@ -1,0 +1,15 @@
+/* The names of a model's classes or tags, by index. */
+#ifndef THAW_TEXT_LABELS_H
+#define THAW_TEXT_LABELS_H
+
+#include "base/arena.h"
+
+typedef struct label_list {
+    const char **names;
+    size_t count;
+} label_list;
+
+/* Reads a file with one label a line into `memory`. */
+thaw_status labels_load(label_list *out, arena *memory, const char *path, thaw_error *err);
+
+#endif

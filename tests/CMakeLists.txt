@@ -1,0 +1,19 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+add_library(test_support STATIC support/support.c)
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(test_support PUBLIC FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+target_link_libraries(test_support PUBLIC thaw_base PkgConfig::CMOCKA)
+
+# thaw_unit_test(LAYER NAME [more sources]) builds NAME_test.c into LAYER_NAME_test.
+function(thaw_unit_test layer name)
+    add_executable(${layer}_${name}_test ${name}_test.c ${ARGN})
+    target_link_libraries(${layer}_${name}_test PRIVATE thaw_${layer} test_support)
+    add_test(NAME ${layer}/${name} COMMAND ${layer}_${name}_test)
+endfunction()
+
+file(GLOB unit_folders CONFIGURE_DEPENDS unit/*/CMakeLists.txt)
+foreach(listing ${unit_folders})
+    cmake_path(GET listing PARENT_PATH folder)
+    add_subdirectory(${folder})
+endforeach()
