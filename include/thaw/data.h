@@ -1,0 +1,71 @@
+/* Data files: rows of text in, tensors in and out. docs/command.md describes the formats. */
+#ifndef THAW_DATA_H
+#define THAW_DATA_H
+
+#include <thaw/tensor.h>
+
+/* Reads a file row by row, in constant memory. Use it from one thread at a time. */
+typedef struct thaw_rows thaw_rows;
+
+typedef enum thaw_rows_format {
+    THAW_ROWS_AUTO = 0, /* As the file's name says, or else as its first line shows. */
+    THAW_ROWS_LINES = 1,
+    THAW_ROWS_JSON_LINES = 2,
+    THAW_ROWS_CSV = 3,
+    THAW_ROWS_TSV = 4
+} thaw_rows_format;
+
+typedef struct thaw_rows_options {
+    size_t struct_size;
+    thaw_rows_format format;
+    const char *text_column; /* A header or a JSON key; NULL looks for the usual names. */
+    const char *pair_column;
+    thaw_notice_fn notice;
+    void *user; /* Passed to the callback, for as long as the rows are read. */
+} thaw_rows_options;
+
+#define THAW_ROWS_OPTIONS_INIT                                                                     \
+    { .struct_size = sizeof(thaw_rows_options) }
+
+/* Only the library makes these, and later versions may add fields at the end. */
+typedef struct thaw_row {
+    thaw_text text; /* Valid UTF-8. */
+    uint64_t line;  /* Where the row starts, counting from 1. */
+} thaw_row;
+
+/* Opens a file or a pipe, gzipped or not; "-" is standard input. */
+THAW_API thaw_status thaw_rows_open(thaw_rows **out, const char *path,
+                                    const thaw_rows_options *options, thaw_error *err);
+THAW_API void thaw_rows_free(thaw_rows *rows);
+
+/* `*row` is the next row, borrowed until the next call on `rows`, or NULL at the end. Every row
+ * before a fault is delivered before the fault is reported; after it, every call fails. */
+THAW_API thaw_status thaw_rows_next(const thaw_row **row, thaw_rows *rows, thaw_error *err);
+
+/* Whether thaw_rows_next() would return without waiting for a terminal or a pipe. */
+THAW_API bool thaw_rows_ready(thaw_rows *rows);
+
+/* Reads named tensors from a `.npz` file or a JSON object of nested lists, told by content. */
+THAW_API thaw_status thaw_tensors_read(thaw_tensors **out, const char *path, thaw_error *err);
+
+/* Reads a `.npy` file, or any other file as a scalar: one byte string. */
+THAW_API thaw_status thaw_tensor_read(thaw_tensor **out, const char *path, thaw_error *err);
+
+/* The tensors as one JSON object of nested lists, without a line break. */
+THAW_API thaw_status thaw_tensors_json(char **out, const thaw_tensors *set, thaw_error *err);
+
+typedef struct thaw_write_options {
+    size_t struct_size;
+    bool replace; /* Without it, an existing file is an error, and nothing is written. */
+} thaw_write_options;
+
+#define THAW_WRITE_OPTIONS_INIT                                                                    \
+    { .struct_size = sizeof(thaw_write_options) }
+
+/* Writes into `folder`, making it if need be, a `.npy` file for each numeric tensor and a file for
+ * each byte string. Each appears whole or not at all. `*out` is a JSON object that gives, under
+ * each tensor's name, the list of its files. */
+THAW_API thaw_status thaw_tensors_write(char **out, const thaw_tensors *set, const char *folder,
+                                        const thaw_write_options *options, thaw_error *err);
+
+#endif
