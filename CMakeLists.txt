@@ -22,6 +22,7 @@ endforeach()
 
 include(cmake/Library.cmake)
 add_subdirectory(cli)
+include(cmake/Install.cmake)
 
 if(THAW_TESTS)
     enable_testing()

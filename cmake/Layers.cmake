@@ -13,6 +13,7 @@ function(thaw_layer name)
     add_library(thaw_${name} STATIC)
     target_link_libraries(thaw_${name} PUBLIC thaw_${name}_objects)
 
+    set_property(GLOBAL APPEND PROPERTY THAW_LAYERS thaw_${name}_objects)
     set_property(GLOBAL APPEND PROPERTY THAW_OBJECTS $<TARGET_OBJECTS:thaw_${name}_objects>)
     set_property(GLOBAL APPEND PROPERTY THAW_LIBRARIES ${layer_LIBRARIES})
 endfunction()
