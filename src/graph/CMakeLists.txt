@@ -1,1 +1,3 @@
-thaw_layer(graph SOURCES dtype.c tensor.c USES base)
+thaw_layer(graph
+    SOURCES builder.c contents.c dim.c dtype.c graph.c op.c tensor.c type.c weight.c
+    USES base kernels)

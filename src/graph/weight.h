@@ -1,0 +1,40 @@
+/* A constant tensor: a place in a file, read when it is needed, or elements in memory. */
+#ifndef THAW_GRAPH_WEIGHT_H
+#define THAW_GRAPH_WEIGHT_H
+
+#include "base/file.h"
+#include "graph/tensor.h"
+
+typedef enum weight_role { ROLE_WEIGHT, ROLE_OPTIMIZER, ROLE_COUNTER, ROLE_METADATA } weight_role;
+
+typedef struct weight {
+    const char *name; /* NULL for a literal: a constant that is part of the graph, not learnt. */
+    weight_role role;
+    thaw_dtype dtype;
+    shape shape;
+    const void *data; /* Aligned elements, or NULL if they are in the file. Strings never are. */
+    const file *file;
+    uint64_t offset;
+    bool has_checksum;
+    uint32_t checksum; /* CRC-32C of the bytes in the file. */
+} weight;
+
+size_t weight_bytes(const weight *w);
+const char *weight_role_name(weight_role role);
+
+/* Reads `count` elements, from element `first`, as `dtype`. The checksum is not verified. */
+thaw_status weight_read(const weight *w, size_t first, size_t count, thaw_dtype dtype, void *into,
+                        thaw_error *err);
+
+typedef thaw_status (*weight_piece_fn)(void *context, const void *elements, size_t first,
+                                       size_t count, thaw_error *err);
+
+/* Passes all the elements to `take` as `dtype`, in order, in small pieces that are each a multiple
+ * of `granule` elements, and then verifies the checksum. `take` may be NULL. */
+thaw_status weight_stream(const weight *w, thaw_dtype dtype, size_t granule, weight_piece_fn take,
+                          void *context, thaw_error *err);
+
+/* Reads all the elements as `dtype`, and verifies the checksum. */
+thaw_status weight_load(const weight *w, thaw_dtype dtype, void *into, thaw_error *err);
+
+#endif

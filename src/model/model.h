@@ -1,0 +1,76 @@
+/* A model: a graph before any pass, with its weights, its signatures and what it needs for text.
+ * An importer fills one in; after that it never changes, but for its cache of programs. */
+#ifndef THAW_MODEL_MODEL_H
+#define THAW_MODEL_MODEL_H
+
+#include <stdatomic.h>
+
+#include "graph/builder.h"
+#include "text/predict.h"
+
+/* A tensor of the graph, under the name that callers use. */
+typedef struct port {
+    const char *name;
+    value *value;
+} port;
+
+typedef VEC(port) port_list;
+
+typedef struct signature {
+    const char *name; /* NULL where the format has no signatures. */
+    port_list inputs, outputs;
+} signature;
+
+typedef enum input_role { INPUT_IDS, INPUT_MASK, INPUT_SEGMENTS, INPUT_ROLES } input_role;
+
+/* What the source or the user said about using the model on text. What is zero or NULL here is
+ * worked out from the graph when it is needed. */
+typedef struct text_settings {
+    thaw_tokenizer *tokenizer; /* Owned. */
+    label_list labels;
+    thaw_task task;
+    thaw_pooling pooling;
+    const char *roles[INPUT_ROLES]; /* Names of tensors. */
+    score_kind scores;              /* Of a classifier whose graph ends in no softmax or sigmoid. */
+    int max_tokens;
+} text_settings;
+
+struct thaw_model {
+    atomic_size_t holders;
+    meter *meter;
+    arena memory;       /* Names, weights' records, literals and labels. */
+    const char *name;   /* As the user gave it, for messages. */
+    const char *format; /* As `inspect` shows it. */
+    VEC(file *) files;
+    VEC(const weight *) weights; /* Every named tensor in the files, used or not. */
+    graph graph;
+    VEC(signature) signatures; /* The first is the one in use. */
+    text_settings text;
+    struct program_cache *programs;
+};
+
+/* Makes an empty model with one empty signature. */
+thaw_status model_create(thaw_model **out, const char *name, uint64_t max_memory, thaw_error *err);
+void model_hold(thaw_model *m);
+void model_release(thaw_model *m);
+
+/* Opens a file that stays open as long as the model lives. */
+thaw_status model_open_file(const file **out, thaw_model *m, const char *path, thaw_error *err);
+
+/* Keeps a copy of the record, and lists it if it has a name, which must be in the model's memory.
+ * Checks the type, the shape, and that the elements lie inside the file. */
+thaw_status model_add_weight(const weight **out, thaw_model *m, const weight *w, thaw_error *err);
+
+static inline signature *model_signature(const thaw_model *m) {
+    return &m->signatures.items[0];
+}
+
+/* Appends to a signature's list, reporting to the builder. The name is borrowed. */
+void model_add_port(builder *b, port_list *ports, const char *name, value *v);
+
+/* The tensor that a caller means by `name`: one of `ports`, or else any of the graph's, with or
+ * without ":0". `side` is "input" or "output", for the message. */
+thaw_status model_find(value **out, const thaw_model *m, const port_list *ports, const char *side,
+                       const char *name, thaw_error *err);
+
+#endif

@@ -1,0 +1,256 @@
+/* The element-wise ops. Each is one formula for floats, one for integers, or both. A formula is
+ * compiled for three lanes (float, double, int64), and other types pass through the nearest. */
+#include <string.h>
+#include <tgmath.h>
+
+#include "ops/operands.h"
+#include "ops/walk.h"
+
+/* Returns false if the formula met a `fault`. */
+typedef bool (*lane_fn)(void *out, const void *first, const void *second, size_t count);
+
+enum { GIVES_BOOL = 1, TAKES_BOOL = 2, TAKES_STRINGS = 4 };
+
+typedef struct {
+    lane_fn floats, doubles, integers;
+    unsigned traits;
+    activation kernel;
+    const char *fault;
+} formula;
+
+static thaw_dtype lane_of(thaw_dtype dtype) {
+    return dtype == THAW_FLOAT64 ? dtype : dtype_is_float(dtype) ? THAW_FLOAT32 : THAW_INT64;
+}
+
+static lane_fn function_for(const formula *f, thaw_dtype dtype) {
+    if (dtype_is_float(dtype))
+        return dtype == THAW_FLOAT64 ? f->doubles : f->floats;
+    if (dtype == THAW_BOOL)
+        return f->traits & TAKES_BOOL ? f->integers : NULL;
+    /* uint64 does not fit the lane. */
+    return dtype_is_integer(dtype) && dtype != THAW_UINT64 ? f->integers : NULL;
+}
+
+static thaw_status infer(const op_typing *t) {
+    const formula *f = t->node->op->row;
+    thaw_dtype dtype = t->in[0]->dtype;
+    if (dtype != THAW_DTYPE_UNKNOWN && !function_for(f, dtype) &&
+        !(dtype == THAW_STRING && (f->traits & TAKES_STRINGS)))
+        return refuse_dtype(t, dtype);
+    if (f->traits & GIVES_BOOL)
+        t->out->dtype = THAW_BOOL;
+    type_copy_shape(t->out, t->in[0]);
+    if (!t->in[1])
+        return THAW_OK;
+    TRY(expect_dtype(t, 1, dtype));
+    return broadcast_into(t, t->out, t->in[1]);
+}
+
+enum { CHUNK = 256 };
+
+typedef union {
+    float floats[CHUNK];
+    double doubles[CHUNK];
+    int64_t integers[CHUNK];
+} chunk;
+
+/* `count` elements from `offset` on, in their lane: where they lie if possible, else in `spare`. */
+static const void *load(chunk *spare, const tensor *t, ptrdiff_t offset, bool repeated,
+                        size_t count) {
+    thaw_dtype lane = lane_of(t->dtype);
+    const char *first = (const char *)t->data + (size_t)offset * dtype_size(t->dtype);
+    if (t->dtype == lane && !repeated)
+        return first;
+    dtype_convert(spare, lane, first, t->dtype, repeated ? 1 : count);
+    for (size_t i = 1; repeated && i < count; i++) {
+        if (lane == THAW_FLOAT32)
+            spare->floats[i] = spare->floats[0];
+        else
+            spare->integers[i] = spare->integers[0];
+    }
+    return spare;
+}
+
+static bool apply_to_run(const op_call *c, const tensor *const operands[2], const walk *w) {
+    lane_fn apply = function_for(c->node->op->row, operands[0]->dtype);
+    thaw_dtype lane = lane_of(operands[0]->dtype);
+    for (size_t done = 0; done < w->length; done += CHUNK) {
+        size_t count = size_min(w->length - done, CHUNK);
+        chunk spares[2], result;
+        const void *in[2];
+        for (size_t i = 0; i < 2; i++)
+            in[i] = load(&spares[i], operands[i], w->offsets[i] + (ptrdiff_t)done * w->steps[i],
+                         w->steps[i] == 0, count);
+        void *out = (char *)c->out->data + (w->position + done) * dtype_size(c->out->dtype);
+        if (!apply(c->out->dtype == lane ? out : &result, in[0], in[1], count))
+            return false;
+        if (c->out->dtype != lane)
+            dtype_convert(out, c->out->dtype, &result, lane, count);
+    }
+    return true;
+}
+
+static void compare_strings(const op_call *c, const walk *w) {
+    for (size_t i = 0; i < w->length; i++) {
+        byte_string x = ((byte_string *)c->in[0]->data)[w->offsets[0] + (ptrdiff_t)i * w->steps[0]];
+        byte_string y = ((byte_string *)c->in[1]->data)[w->offsets[1] + (ptrdiff_t)i * w->steps[1]];
+        bool same = x.size == y.size && (x.size == 0 || memcmp(x.data, y.data, x.size) == 0);
+        ((uint8_t *)c->out->data)[w->position + i] = same == (c->node->op == &op_equal);
+    }
+}
+
+static thaw_status eval(const op_call *c) {
+    const formula *f = c->node->op->row;
+    const tensor *x = c->in[0], *y = c->in[1] ? c->in[1] : x;
+    if (f->kernel != ACTIVATION_NONE && x->dtype == THAW_FLOAT32) {
+        kernel_activate(c->on, f->kernel, c->out->data, x->data, tensor_count(x));
+        return THAW_OK;
+    }
+    walk w = walk_broadcast(&c->out->shape, (const shape *[]){&x->shape, &y->shape}, 2);
+    while (walk_next(&w)) {
+        if (x->dtype == THAW_STRING)
+            compare_strings(c, &w);
+        else if (!apply_to_run(c, (const tensor *[]){x, y}, &w))
+            return MISFIT(c, "%s", f->fault);
+    }
+    return THAW_OK;
+}
+
+/* Only what shape computations use. Small numbers alone are safe from wrapping round. */
+static void carry_sizes(const op_typing *t, dim *out, size_t count) {
+    const op_def *op = t->node->op;
+    for (size_t i = 0; t->in[1] && t->out->rank <= 1 && i < count; i++) {
+        dim x = type_element(t->in[0], dim_is(type_count(t->in[0]), 1) ? 0 : i);
+        dim y = type_element(t->in[1], dim_is(type_count(t->in[1]), 1) ? 0 : i);
+        if (op == &op_add || op == &op_mul)
+            out[i] = op == &op_add ? dim_add(x, y) : dim_mul(x, y);
+        else if (op == &op_sub)
+            out[i] = dim_add(x, dim_mul(y, dim_of(-1)));
+        else if (op == &op_div || op == &op_floor_div)
+            out[i] = dim_divide_exactly(x, y);
+        if (out[i].factor > INT32_MAX || out[i].factor < INT32_MIN)
+            out[i] = dim_unknown();
+    }
+}
+
+activation op_activation(const op_def *op) {
+    return op->eval == eval ? ((const formula *)op->row)->kernel : ACTIVATION_NONE;
+}
+
+/* Integers wrap round, as TensorFlow's do. */
+#define WRAP(x, operator, y) ((int64_t)((uint64_t)(x) operator(uint64_t)(y)))
+
+static int64_t int_div(int64_t x, int64_t y) {
+    return y == -1 ? WRAP(0, -, x) : x / y;
+}
+
+static int64_t int_mod(int64_t x, int64_t y) {
+    return y == -1 ? 0 : x % y;
+}
+
+static int64_t int_pow(int64_t base, int64_t exponent) {
+    int64_t power = 1;
+    for (; exponent > 0; exponent >>= 1, base = WRAP(base, *, base))
+        power = exponent & 1 ? WRAP(power, *, base) : power;
+    return power;
+}
+
+/* Whether a remainder that has the dividend's sign lacks the divisor's. */
+#define OFF_BY_ONE(remainder, y) ((remainder) != 0 && ((remainder) < 0) != ((y) < 0))
+
+#define LANE(name, type, is_fault, expression)                                                     \
+    static bool name(void *out, const void *first, const void *second, size_t count) {             \
+        for (size_t i = 0; i < count; i++) {                                                       \
+            type x = ((const type *)first)[i], y = ((const type *)second)[i];                      \
+            (void)y;                                                                               \
+            if (is_fault)                                                                          \
+                return false;                                                                      \
+            ((type *)out)[i] = (type)(expression);                                                 \
+        }                                                                                          \
+        return true;                                                                               \
+    }
+#define FLOAT_LANES(id, expression)                                                                \
+    LANE(id##_floats, float, false, expression) LANE(id##_doubles, double, false, expression)
+#define DEFINE(id, arity, ...)                                                                     \
+    const op_def op_##id = {.name = #id,                                                           \
+                            .min_inputs = (arity),                                                 \
+                            .max_inputs = (arity),                                                 \
+                            .flags = OP_ELEMENTWISE | OP_TAKES_UNRANKED,                           \
+                            .infer = infer,                                                        \
+                            .eval = eval,                                                          \
+                            .carry_sizes = carry_sizes,                                            \
+                            .row = &(const formula){__VA_ARGS__}}
+
+#define ON_FLOATS(id, arity, expression, ...)                                                      \
+    FLOAT_LANES(id, expression) DEFINE(id, arity, id##_floats, id##_doubles, NULL, __VA_ARGS__)
+#define ON_BOOLS(id, arity, expression)                                                            \
+    LANE(id##_integers, int64_t, false, expression)                                                \
+    DEFINE(id, arity, NULL, NULL, id##_integers, TAKES_BOOL)
+#define FALLIBLE(id, arity, on_floats, on_integers, is_fault, ...)                                 \
+    FLOAT_LANES(id, on_floats)                                                                     \
+    LANE(id##_integers, int64_t, is_fault, on_integers)                                            \
+    DEFINE(id, arity, id##_floats, id##_doubles, id##_integers, __VA_ARGS__)
+#define ON_NUMBERS(id, arity, on_floats, on_integers, ...)                                         \
+    FALLIBLE(id, arity, on_floats, on_integers, false, __VA_ARGS__)
+#define DIVISION(id, on_floats, on_integers)                                                       \
+    FALLIBLE(id, 2, on_floats, on_integers, y == 0, .fault = "integer division by zero")
+#define COMPARISON(id, expression, traits)                                                         \
+    ON_NUMBERS(id, 2, expression, expression, GIVES_BOOL | (traits))
+
+/* clang-format off */
+ON_NUMBERS(abs,    1, fabs(x),                      x < 0 ? WRAP(0, -, x) : x, 0);
+ON_NUMBERS(neg,    1, -x,                           WRAP(0, -, x), 0);
+ON_NUMBERS(sign,   1, x > 0 ? 1 : x < 0 ? -1 : x,   (x > 0) - (x < 0), 0);
+ON_NUMBERS(square, 1, x * x,                        WRAP(x, *, x), 0);
+ON_NUMBERS(relu,   1, x < 0 ? 0 : x,                x < 0 ? 0 : x, .kernel = ACTIVATION_RELU);
+ON_NUMBERS(round,  1, rint(x),                      x, 0);
+
+ON_FLOATS(sqrt,       1, sqrt(x), 0);
+ON_FLOATS(rsqrt,      1, 1 / sqrt(x), 0);
+ON_FLOATS(reciprocal, 1, 1 / x, 0);
+ON_FLOATS(exp,        1, exp(x), .kernel = ACTIVATION_EXP);
+ON_FLOATS(expm1,      1, expm1(x), 0);
+ON_FLOATS(log,        1, log(x), 0);
+ON_FLOATS(log1p,      1, log1p(x), 0);
+ON_FLOATS(sin,        1, sin(x), 0);
+ON_FLOATS(cos,        1, cos(x), 0);
+ON_FLOATS(erf,        1, erf(x), .kernel = ACTIVATION_ERF);
+ON_FLOATS(erfc,       1, erfc(x), 0);
+ON_FLOATS(tanh,       1, tanh(x), .kernel = ACTIVATION_TANH);
+ON_FLOATS(sigmoid,    1, 1 / (1 + exp(-x)), .kernel = ACTIVATION_SIGMOID);
+ON_FLOATS(softplus,   1, (x > 0 ? x : 0) + log1p(exp(-fabs(x))), 0);
+ON_FLOATS(gelu,       1, 0.5 * x * erfc(-x * M_SQRT1_2), .kernel = ACTIVATION_GELU);
+ON_FLOATS(gelu_tanh,  1, 0.5 * x * (1 + tanh(sqrt(M_2_PI) * (x + 0.044715 * x * x * x))),
+                         .kernel = ACTIVATION_GELU_TANH);
+ON_FLOATS(floor,      1, floor(x), 0);
+ON_FLOATS(ceil,       1, ceil(x), 0);
+ON_FLOATS(is_nan,     1, isnan(x) != 0, GIVES_BOOL);
+ON_FLOATS(is_inf,     1, isinf(x) != 0, GIVES_BOOL);
+ON_FLOATS(is_finite,  1, isfinite(x) != 0, GIVES_BOOL);
+ON_FLOATS(div_no_nan, 2, y == 0 ? 0 : x / y, 0);
+
+ON_NUMBERS(add,     2, x + y,                       WRAP(x, +, y), 0);
+ON_NUMBERS(sub,     2, x - y,                       WRAP(x, -, y), 0);
+ON_NUMBERS(mul,     2, x * y,                       WRAP(x, *, y), 0);
+ON_NUMBERS(maximum, 2, x > y || isnan(x) ? x : y,   x > y ? x : y, 0);
+ON_NUMBERS(minimum, 2, x < y || isnan(x) ? x : y,   x < y ? x : y, 0);
+ON_NUMBERS(squared_difference, 2, (x - y) * (x - y), WRAP(WRAP(x, -, y), *, WRAP(x, -, y)), 0);
+FALLIBLE(pow, 2, pow(x, y), int_pow(x, y), y < 0, .fault = "an integer to a negative power");
+
+DIVISION(div,       x / y,        int_div(x, y));
+DIVISION(floor_div, floor(x / y), int_div(x, y) - OFF_BY_ONE(int_mod(x, y), y));
+DIVISION(mod,       fmod(x, y),   int_mod(x, y));
+DIVISION(floor_mod, fmod(x, y) + (OFF_BY_ONE(fmod(x, y), y) ? y : 0),
+                    int_mod(x, y) + (OFF_BY_ONE(int_mod(x, y), y) ? y : 0));
+
+COMPARISON(equal,         x == y, TAKES_BOOL | TAKES_STRINGS);
+COMPARISON(not_equal,     x != y, TAKES_BOOL | TAKES_STRINGS);
+COMPARISON(less,          x < y,  0);
+COMPARISON(less_equal,    x <= y, 0);
+COMPARISON(greater,       x > y,  0);
+COMPARISON(greater_equal, x >= y, 0);
+
+ON_BOOLS(not, 1, !x);
+ON_BOOLS(and, 2, x && y);
+ON_BOOLS(or,  2, x || y);
+/* clang-format on */

@@ -1,0 +1,176 @@
+/* Matrix products: of any two tensors, and of rows with a weight that is packed once. */
+#include "ops/operands.h"
+#include "ops/walk.h"
+
+/* The size of a matrix's rows (`side` 0) or columns (1), after any transposing. */
+static dim side_of(const tensor_type *t, int side, bool transposed) {
+    return t->dims[t->rank - 2 + (side != transposed)];
+}
+
+static thaw_status refuse_product(const op_typing *t) {
+    return MISFIT(t, "the shapes %s and %s cannot be multiplied", type_text(t->in[0]).text,
+                  type_text(t->in[1]).text);
+}
+
+static thaw_status infer_matmul(const op_typing *t) {
+    const tensor_type *a = t->in[0], *b = t->in[1];
+    bool flip_a = t->attrs[MATMUL_TRANSPOSE_A].i, flip_b = t->attrs[MATMUL_TRANSPOSE_B].i;
+    if (!dtype_is_float(a->dtype) && !dtype_is_integer(a->dtype))
+        return refuse_dtype(t, a->dtype);
+    TRY(expect_dtype(t, 1, a->dtype));
+    if (a->rank < 2 || b->rank < 2 || dim_differs(side_of(a, 1, flip_a), side_of(b, 0, flip_b)))
+        return refuse_product(t);
+    tensor_type batch_of_b = *b;
+    batch_of_b.rank -= 2;
+    type_copy_shape(t->out, a);
+    t->out->rank -= 2;
+    TRY(broadcast_into(t, t->out, &batch_of_b));
+    TRY(append_axis(t, t->out, side_of(a, 0, flip_a)));
+    return append_axis(t, t->out, side_of(b, 1, flip_b));
+}
+
+/* One product of a batch. The places count elements. */
+typedef struct {
+    size_t rows, depth, columns;
+    bool flip_a, flip_b;
+    size_t a, b, out;
+} product;
+
+static thaw_status multiply_floats(const op_call *c, const product *p) {
+    const float *a = (const float *)c->in[0]->data + p->a,
+                *b = (const float *)c->in[1]->data + p->b;
+    gemm_job job = {.rows = p->rows,
+                    .a = a,
+                    .a_stride = p->depth,
+                    .b = {.depth = p->depth, .columns = p->columns},
+                    .c = (float *)c->out->data + p->out,
+                    .c_stride = p->columns};
+    size_t b_bytes = size_round_up(gemm_packed_bytes(c->on.kernels, p->depth, p->columns), 64);
+    size_t a_bytes = p->flip_a ? size_round_up(p->rows * p->depth * sizeof(float), 64) : 0;
+    char *scratch = op_scratch(c, b_bytes + a_bytes + gemm_scratch_bytes(c->on, &job));
+    if (!scratch)
+        return THAW_ERROR_MEMORY;
+    job.b.data = (float *)scratch;
+    if (p->flip_b)
+        gemm_pack_columns(c->on.kernels, &job.b, 0, p->columns, b, p->depth);
+    else
+        gemm_pack_rows(c->on.kernels, &job.b, 0, p->depth, b, p->columns);
+    if (p->flip_a) {
+        walk w = {0};
+        walk_add_axis(&w, (walk_axis){p->rows, {1}});
+        walk_add_axis(&w, (walk_axis){p->depth, {(ptrdiff_t)p->rows}});
+        walk_copy(&w, scratch + b_bytes, a, sizeof(float));
+        job.a = (const float *)(scratch + b_bytes);
+    }
+    gemm_run(c->on, &job, scratch + b_bytes + a_bytes);
+    return THAW_OK;
+}
+
+/* One output element of any type but float32. Models hardly use them, so this is plain. */
+static void multiply_slowly(const op_call *c, const product *p, size_t row, size_t column) {
+    thaw_dtype dtype = c->out->dtype;
+    double real = 0;
+    uint64_t whole = 0;
+    for (size_t k = 0; k < p->depth; k++) {
+        size_t a = p->a + (p->flip_a ? k * p->rows + row : row * p->depth + k);
+        size_t b = p->b + (p->flip_b ? column * p->depth + k : k * p->columns + column);
+        if (dtype_is_float(dtype))
+            real += dtype_read_double(c->in[0]->data, dtype, a) *
+                    dtype_read_double(c->in[1]->data, dtype, b);
+        else
+            whole += (uint64_t)int_at(c->in[0], a) * (uint64_t)int_at(c->in[1], b);
+    }
+    char *out = (char *)c->out->data + (p->out + row * p->columns + column) * dtype_size(dtype);
+    if (dtype_is_float(dtype))
+        dtype_convert(out, dtype, &real, THAW_FLOAT64, 1);
+    else
+        dtype_convert(out, dtype, &whole, THAW_UINT64, 1);
+}
+
+static thaw_status multiply(const op_call *c, const product *p) {
+    if (c->out->dtype == THAW_FLOAT32)
+        return multiply_floats(c, p);
+    for (size_t i = 0; i < p->rows * p->columns; i++)
+        multiply_slowly(c, p, i / p->columns, i % p->columns);
+    return THAW_OK;
+}
+
+static thaw_status eval_matmul(const op_call *c) {
+    if (tensor_count(c->out) == 0)
+        return THAW_OK;
+    shape a = c->in[0]->shape, b = c->in[1]->shape, out = c->out->shape;
+    a.rank -= 2, b.rank -= 2, out.rank -= 2;
+    product p = {.flip_a = c->attrs[MATMUL_TRANSPOSE_A].i,
+                 .flip_b = c->attrs[MATMUL_TRANSPOSE_B].i,
+                 .rows = (size_t)out.dims[out.rank],
+                 .columns = (size_t)out.dims[out.rank + 1]};
+    p.depth = (size_t)a.dims[a.rank + !p.flip_a];
+    for (walk w = walk_broadcast(&out, (const shape *[]){&a, &b}, 2); walk_next(&w);) {
+        for (size_t i = 0; i < w.length; i++) {
+            p.a = (size_t)(w.offsets[0] + (ptrdiff_t)i * w.steps[0]) * p.rows * p.depth;
+            p.b = (size_t)(w.offsets[1] + (ptrdiff_t)i * w.steps[1]) * p.depth * p.columns;
+            p.out = (w.position + i) * p.rows * p.columns;
+            TRY(multiply(c, &p));
+        }
+    }
+    return THAW_OK;
+}
+
+const op_def op_matmul = {.name = "matmul",
+                          .min_inputs = 2,
+                          .max_inputs = 2,
+                          .attrs = {{"transpose_a", ATTR_INT}, {"transpose_b", ATTR_INT}},
+                          .infer = infer_matmul,
+                          .eval = eval_matmul};
+
+static thaw_status infer_linear(const op_typing *t) {
+    const tensor_type *x = t->in[LINEAR_X], *w = t->in[LINEAR_WEIGHT];
+    bool transposed = t->attrs[LINEAR_TRANSPOSED].i;
+    if (!value_is(t->node->inputs[LINEAR_WEIGHT], &op_constant) ||
+        (uint64_t)t->attrs[LINEAR_ACTIVATION].i >= ACTIVATION_COUNT)
+        return FAIL(t->err, THAW_ERROR_MODEL, "linear needs a constant and a known activation");
+    TRY(expect_dtype(t, LINEAR_X, THAW_FLOAT32));
+    TRY(expect_dtype(t, LINEAR_WEIGHT, THAW_FLOAT32));
+    if (x->rank < 1 || w->rank != 2 || dim_differs(type_width(x), side_of(w, 0, transposed)))
+        return refuse_product(t);
+    dim columns = side_of(w, 1, transposed);
+    type_copy_shape(t->out, x);
+    t->out->dims[x->rank - 1] = columns;
+    TRY(expect_floats_like(t, LINEAR_BIAS, &(tensor_type){.rank = 1, .dims = {columns}}));
+    return expect_floats_like(t, LINEAR_RESIDUAL, t->out);
+}
+
+static thaw_status eval_linear(const op_call *c) {
+    const tensor *x = c->in[LINEAR_X], *bias = c->in[LINEAR_BIAS];
+    const tensor *residual = c->in[LINEAR_RESIDUAL];
+    int last = x->shape.rank - 1;
+    size_t depth = (size_t)x->shape.dims[last], columns = (size_t)c->out->shape.dims[last];
+    gemm_job job = {.rows = shape_span(&x->shape, 0, last),
+                    .a = x->data,
+                    .a_stride = depth,
+                    .b = {c->in[LINEAR_WEIGHT]->data, depth, columns},
+                    .bias = bias ? bias->data : NULL,
+                    .activation = (activation)c->attrs[LINEAR_ACTIVATION].i,
+                    .residual = residual ? residual->data : NULL,
+                    .c = c->out->data,
+                    .c_stride = columns};
+    void *scratch = op_scratch(c, gemm_scratch_bytes(c->on, &job));
+    if (!scratch)
+        return THAW_ERROR_MEMORY;
+    gemm_run(c->on, &job, scratch);
+    return THAW_OK;
+}
+
+static weight_form linear_form(const node *n, size_t input) {
+    if (input != LINEAR_WEIGHT)
+        return FORM_PLAIN;
+    return n->attrs[LINEAR_TRANSPOSED].i ? FORM_PACKED_TRANSPOSED : FORM_PACKED;
+}
+
+const op_def op_linear = {.name = "linear",
+                          .min_inputs = 2,
+                          .max_inputs = 4,
+                          .attrs = {{"transposed", ATTR_INT}, {"activation", ATTR_INT}},
+                          .infer = infer_linear,
+                          .eval = eval_linear,
+                          .form_of = linear_form};

@@ -1,0 +1,33 @@
+/* The ops that a stored graph may hold. `sizes` is not among them: its symbols mean nothing outside
+ * the program that it was made for. */
+#include <string.h>
+
+#include "base/checked.h"
+#include "ops/ops.h"
+
+#define LIST_OP(name) &op_##name,
+
+/* clang-format off */
+static const op_def *const all_ops[] = {
+    &op_input, &op_default, &op_constant, &op_opaque, &op_identity, &op_check,
+    ELEMENTWISE_OPS(LIST_OP)
+    &op_cast, &op_select,
+    REDUCE_OPS(LIST_OP)
+    &op_argmax, &op_argmin,
+    &op_shape, &op_reshape, &op_expand_dims, &op_squeeze, &op_align_leading,
+    &op_transpose, &op_broadcast, &op_tile, &op_concat, &op_split,
+    &op_slice, &op_strided_slice,
+    &op_gather, &op_one_hot, &op_embedding,
+    &op_range, &op_random_uniform,
+    &op_matmul, &op_linear,
+    &op_softmax, &op_log_softmax, &op_layer_norm,
+    &op_attention, &op_pool,
+};
+/* clang-format on */
+
+const op_def *op_find(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(all_ops); i++)
+        if (strcmp(all_ops[i]->name, name) == 0)
+            return all_ops[i];
+    return NULL;
+}

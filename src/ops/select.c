@@ -1,0 +1,67 @@
+/* The element-wise ops that take elements of any type. */
+#include <string.h>
+
+#include "ops/operands.h"
+#include "ops/walk.h"
+
+static thaw_status infer_cast(const op_typing *t) {
+    thaw_dtype from = t->in[0]->dtype, to = t->attrs[0].type->dtype;
+    if (!dtype_is_numeric(to))
+        return refuse_dtype(t, to);
+    if (!dtype_is_numeric(from) && from != THAW_DTYPE_UNKNOWN)
+        return refuse_dtype(t, from);
+    t->out->dtype = to;
+    type_copy_shape(t->out, t->in[0]);
+    return THAW_OK;
+}
+
+static thaw_status eval_cast(const op_call *c) {
+    const tensor *x = c->in[0];
+    dtype_convert(c->out->data, c->out->dtype, x->data, x->dtype, tensor_count(x));
+    return THAW_OK;
+}
+
+static void carry_cast(const op_typing *t, dim *out, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        out[i] = type_element(t->in[0], i);
+}
+
+const op_def op_cast = {.name = "cast",
+                        .min_inputs = 1,
+                        .max_inputs = 1,
+                        .attrs = {{"type", ATTR_TYPE}},
+                        .flags = OP_ELEMENTWISE | OP_TAKES_UNRANKED,
+                        .infer = infer_cast,
+                        .eval = eval_cast,
+                        .carry_sizes = carry_cast};
+
+static thaw_status infer_select(const op_typing *t) {
+    TRY(expect_dtype(t, 0, THAW_BOOL));
+    TRY(expect_dtype(t, 2, t->in[1]->dtype));
+    t->out->dtype = t->in[1]->dtype;
+    type_copy_shape(t->out, t->in[0]);
+    TRY(broadcast_into(t, t->out, t->in[1]));
+    return broadcast_into(t, t->out, t->in[2]);
+}
+
+static thaw_status eval_select(const op_call *c) {
+    const shape *shapes[] = {&c->in[0]->shape, &c->in[1]->shape, &c->in[2]->shape};
+    const uint8_t *condition = c->in[0]->data;
+    size_t size = dtype_size(c->out->dtype);
+    for (walk w = walk_broadcast(&c->out->shape, shapes, 3); walk_next(&w);) {
+        for (size_t i = 0; i < w.length; i++) {
+            size_t side = condition[w.offsets[0] + (ptrdiff_t)i * w.steps[0]] ? 1 : 2;
+            size_t at = (size_t)(w.offsets[side] + (ptrdiff_t)i * w.steps[side]);
+            memcpy((char *)c->out->data + (w.position + i) * size,
+                   (const char *)c->in[side]->data + at * size, size);
+        }
+    }
+    return THAW_OK;
+}
+
+const op_def op_select = {.name = "select",
+                          .min_inputs = 3,
+                          .max_inputs = 3,
+                          .flags = OP_ELEMENTWISE | OP_TAKES_UNRANKED,
+                          .infer = infer_select,
+                          .eval = eval_select};
