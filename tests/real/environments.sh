@@ -1,0 +1,45 @@
+# shellcheck shell=sh
+# Sourced with $root set to the project's folder. Sets up the two reference environments under
+# THAW_TEST_CACHE, unless THAW_REFERENCE_PYTHON and THAW_TF1_PYTHON name ready interpreters.
+
+: "${root:?}"
+: "${THAW:=$root/build/thaw}"
+: "${THAW_TEST_CACHE:=${XDG_CACHE_HOME:-$HOME/.cache}/thaw-tests}"
+
+# An environment keeps the list it was made from, written last: a changed list or an interrupted
+# installation makes it again.
+if [ -z "${THAW_TF1_PYTHON:-}" ]; then
+    folder=$THAW_TEST_CACHE/environments/tf1
+    conda_packages="python=3.7 tensorflow=1.14 numpy<1.20 protobuf<3.21 pip"
+    bert_package="bert-tensorflow==1.0.1"
+    if [ "$(cat "$folder/made-from" 2>/dev/null)" != "$conda_packages $bert_package" ]; then
+        if ! command -v micromamba >/dev/null; then
+            echo "micromamba is needed to install TensorFlow 1.14, and is not on PATH." >&2
+            echo "Install it, or set THAW_TF1_PYTHON to a Python that has TensorFlow 1.14" \
+                "and bert-tensorflow." >&2
+            exit 1
+        fi
+        echo "Installing TensorFlow 1.14 into $folder" >&2
+        rm -rf "$folder"
+        # shellcheck disable=SC2086 # One word for each package.
+        micromamba create --quiet --yes --prefix "$folder" --override-channels \
+            --channel conda-forge $conda_packages >&2
+        "$folder/bin/python" -m pip install --quiet "$bert_package" >&2
+        echo "$conda_packages $bert_package" >"$folder/made-from"
+    fi
+    THAW_TF1_PYTHON=$folder/bin/python
+fi
+
+if [ -z "${THAW_REFERENCE_PYTHON:-}" ]; then
+    folder=$THAW_TEST_CACHE/environments/reference
+    if ! cmp -s "$root/tests/real/requirements.txt" "$folder/made-from"; then
+        echo "Installing PyTorch, transformers and ONNX Runtime into $folder (several GB)" >&2
+        python3 -m venv --clear "$folder"
+        "$folder/bin/python" -m pip install --quiet -r "$root/tests/real/requirements.txt" >&2
+        cp "$root/tests/real/requirements.txt" "$folder/made-from"
+    fi
+    THAW_REFERENCE_PYTHON=$folder/bin/python
+fi
+
+PYTHONPATH=$root/tests/real
+export THAW THAW_TEST_CACHE THAW_TF1_PYTHON THAW_REFERENCE_PYTHON PYTHONPATH

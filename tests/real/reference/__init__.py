@@ -1,0 +1,1 @@
+"""The independent sources of expected answers, for the fixtures, real tests and benchmark."""
