@@ -1,0 +1,180 @@
+/* The matrix product's driver: who does which tiles, in what order, and what they prefetch.
+ *
+ * The output is cut into bands of rows, each band into strips of columns, and each strip into tiles
+ * of nearly equal height. Threads claim runs of a strip's tiles: whole strips at first, and shorter
+ * runs near the end, so that they finish together. A run is swept once for each slice, which is a
+ * range of one panel's depth and is small enough to stay in the cache meanwhile.
+ *
+ * Weights are too large for any cache. So while a thread sweeps one slice it prefetches the next,
+ * and it claims its next run one slice early in order to know which that is.
+ *
+ * One thread takes each sum from start to end in order of depth, so no cut changes a bit of it. */
+#include <stdatomic.h>
+
+#include "base/pool.h"
+#include "kernels/set.h"
+
+enum {
+    BAND_TILES = 32,
+    STRIP_COLUMNS = 64, /* A multiple of every set's `panel_columns`. */
+    SLICE_DEPTH = 768,
+    LEAST_RUN = 4,          /* Fewer tiles would wait for their weights. */
+    LEAST_SHARE = 256 << 10 /* Multiply-adds that pay for waking a thread. */
+};
+
+typedef struct product {
+    const kernel_set *kernels;
+    const gemm_job *job;
+    size_t threads;
+    size_t bands, band_tiles, strips;
+    size_t slice_depth;
+    size_t tiles; /* Numbered down each strip, then across each band, then band by band. */
+    _Alignas(CACHE_LINE) atomic_size_t next_tile;
+} product;
+
+/* A run of tiles, and the slice that they are to be swept with. No tiles mark the end. */
+typedef struct sweep {
+    size_t first_tile, tiles; /* Counted from the top of the output. */
+    size_t strip_start, strip_end;
+    size_t column, depth; /* Where the slice starts. */
+} sweep;
+
+static sweep claim_run(product *p) {
+    size_t first = atomic_load(&p->next_tile), count;
+    do {
+        if (first == p->tiles)
+            return (sweep){0};
+        size_t left_in_strip = p->band_tiles - first % p->band_tiles;
+        count = size_max((p->tiles - first) / (2 * p->threads - 1), LEAST_RUN);
+        if (count + LEAST_RUN > left_in_strip)
+            count = left_in_strip;
+    } while (!atomic_compare_exchange_weak(&p->next_tile, &first, first + count));
+
+    size_t strip = first / p->band_tiles, column = strip % p->strips * STRIP_COLUMNS;
+    return (sweep){.first_tile = strip / p->strips * p->band_tiles + first % p->band_tiles,
+                   .tiles = count,
+                   .strip_start = column,
+                   .strip_end = size_min(column + STRIP_COLUMNS, p->job->b.columns),
+                   .column = column};
+}
+
+/* Across the strip before down it, so that its panels meet the same part of `a` in the cache. */
+static sweep next_sweep(product *p, sweep s) {
+    s.column += p->kernels->panel_columns;
+    if (s.column < s.strip_end)
+        return s;
+    s.column = s.strip_start;
+    s.depth += p->slice_depth;
+    return s.depth < p->job->b.depth ? s : claim_run(p);
+}
+
+typedef struct slice {
+    const float *data;
+    size_t columns, depth, lines;
+} slice;
+
+static slice slice_of(const product *p, const sweep *s) {
+    if (s->tiles == 0)
+        return (slice){0};
+    panel whole = panel_at(p->kernels, &p->job->b, s->column);
+    size_t depth = size_min(p->slice_depth, p->job->b.depth - s->depth);
+    return (slice){whole.data + s->depth * whole.stride, whole.columns, depth,
+                   depth * whole.stride / LINE_FLOATS};
+}
+
+/* The first row of a tile. Heights differ by one at most: 8 rows are 4 and 4, not 6 and 2. */
+static size_t tile_top(const product *p, size_t tile) {
+    size_t all = p->bands * p->band_tiles;
+    return tile * (p->job->rows / all) + size_min(tile, p->job->rows % all);
+}
+
+static void prefetch_block(const float *block, size_t stride, size_t rows, size_t columns) {
+    for (size_t row = 0; row < rows; row++)
+        for (size_t column = 0; column < columns; column += LINE_FLOATS)
+            __builtin_prefetch(block + row * stride + column);
+}
+
+/* Multiplies, and then applies the job's epilogue while the tile is still in the L1 cache. */
+static void finish_tile(const product *p, const gemm_tile *tile, size_t row, size_t column) {
+    const gemm_job *job = p->job;
+    map_block block = {.rows = tile->rows,
+                       .columns = tile->columns,
+                       .stride = job->c_stride,
+                       .x = tile->c,
+                       .bias = job->bias ? job->bias + column : NULL,
+                       .activation = job->activation,
+                       .y = tile->c};
+    if (job->residual) {
+        block.residual = job->residual + row * job->c_stride + column;
+        prefetch_block(block.residual, block.stride, block.rows, block.columns);
+    }
+    p->kernels->multiply(tile);
+    if (block.bias || block.residual || block.activation != ACTIVATION_NONE)
+        p->kernels->map(&block);
+}
+
+static void do_sweep(const product *p, const sweep *s, slice next) {
+    const gemm_job *job = p->job;
+    slice now = slice_of(p, s);
+    size_t turns = size_max(now.depth / TILE_STEPS, 1);
+    size_t pace = size_divide_up(next.lines, turns * s->tiles);
+    gemm_tile tile = {.columns = now.columns,
+                      .depth = now.depth,
+                      .a_stride = job->a_stride,
+                      .b = now.data,
+                      .c_stride = job->c_stride,
+                      .resume = s->depth > 0,
+                      .ahead = next.data};
+
+    size_t row = tile_top(p, s->first_tile);
+    for (size_t i = 1; i <= s->tiles; i++, row += tile.rows) {
+        tile.rows = tile_top(p, s->first_tile + i) - row;
+        tile.a = job->a + row * job->a_stride + s->depth;
+        tile.c = job->c + row * job->c_stride + s->column;
+        tile.ahead_lines = size_min(pace, next.lines / turns);
+        prefetch_block(tile.c, tile.c_stride, tile.rows, tile.columns);
+        if (s->depth + now.depth == job->b.depth)
+            finish_tile(p, &tile, row, s->column);
+        else
+            p->kernels->multiply(&tile);
+        if (tile.ahead_lines > 0) {
+            tile.ahead += tile.ahead_lines * turns * LINE_FLOATS;
+            next.lines -= tile.ahead_lines * turns;
+        }
+    }
+}
+
+static void work(void *context, size_t index, int seat) {
+    (void)index, (void)seat;
+    product *p = context;
+    for (sweep now = claim_run(p); now.tiles > 0;) {
+        sweep next = next_sweep(p, now);
+        do_sweep(p, &now, slice_of(p, &next));
+        now = next;
+    }
+}
+
+/* In float32, `a` is read in place and the sums are kept in `c`. */
+size_t gemm_scratch_bytes(compute on, const gemm_job *job) {
+    (void)on, (void)job;
+    return 0;
+}
+
+void gemm_run(compute on, const gemm_job *job, void *scratch) {
+    (void)scratch;
+    if (job->rows == 0 || job->b.columns == 0)
+        return;
+    /* Even one row costs as much as a full tile: it waits for the same weights. */
+    size_t cost = size_mul(size_max(job->rows, TILE_ROWS), job->b.depth * job->b.columns);
+    int threads = threads_for(on, cost, LEAST_SHARE);
+    size_t tiles = size_divide_up(job->rows, TILE_ROWS);
+    size_t slices = size_max(size_divide_up(job->b.depth, SLICE_DEPTH), 1);
+
+    product p = {.kernels = on.kernels, .job = job, .threads = (size_t)threads};
+    p.bands = size_divide_up(tiles, BAND_TILES);
+    p.band_tiles = size_divide_up(tiles, p.bands);
+    p.strips = size_divide_up(job->b.columns, STRIP_COLUMNS);
+    p.slice_depth = size_round_up(size_divide_up(job->b.depth, slices), LINE_FLOATS);
+    p.tiles = p.bands * p.strips * p.band_tiles;
+    pool_run(threads, p.threads, work, &p);
+}
