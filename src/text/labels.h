@@ -9,7 +9,7 @@ typedef struct label_list {
     size_t count;
 } label_list;
 
-/* Reads a file with one label a line into `memory`. */
+/* Reads a file with one label a line, or another form that docs/text.md lists, into `memory`. */
 thaw_status labels_load(label_list *out, arena *memory, const char *path, thaw_error *err);
 
 #endif

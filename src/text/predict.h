@@ -19,10 +19,11 @@ typedef enum score_kind {
 typedef struct text_task {
     thaw_task task;
     const thaw_tokenizer *tokenizer;
-    label_list labels; /* For classify and tag: one for each score. */
+    label_list labels; /* For classify and tag: one for each score. None gives LABEL_0 and on. */
     score_kind scores;
-    bool per_token;    /* For embed: a vector for each token, not one for the text. */
-    size_t max_tokens; /* In a row, special tokens included. */
+    bool per_token;         /* For embed: a vector for each token, not one for the text. */
+    size_t max_tokens;      /* In a row, special tokens included. */
+    bool max_tokens_chosen; /* By the user. Otherwise answering reads at most 384 at a time. */
 } text_task;
 
 /* Rows of tokens, end to end, with no padding. Row r is from offsets[r] to offsets[r + 1].
@@ -47,8 +48,8 @@ typedef struct text_model {
     void *context;
     meter *meter;
     const reporter *reporter;
-    thaw_session_stats
-        *stats; /* Gains the texts, the tokens and the time to tokenize and decode. */
+    /* Gains the texts, the tokens and the time to tokenize and decode. May be NULL. */
+    thaw_session_stats *stats;
 } text_model;
 
 thaw_status text_predict(thaw_predictions **out, const text_task *task, const text_model *model,
