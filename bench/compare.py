@@ -1,0 +1,126 @@
+"""Measures thaw beside ONNX Runtime on BERT-base, and prints the figures as Markdown."""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from engines import Engine, Figures, OnnxRuntime, Thaw, onnx_export, thaw
+from reference import ner_graph
+from reference.cache import download
+from workload import GRAPH_INPUTS, HUB_INPUTS, Workload, one_full_row
+
+Results = dict[str, list[Figures]]
+
+
+def make_engines(graph: Path) -> tuple[Thaw, list[Engine]]:
+    """The subject, and the engines it is compared with.
+
+    No one setup of ONNX Runtime is best at both starting and running, so each is measured.
+    """
+    source = download(ner_graph.MODEL)
+    onnx = onnx_export(source)
+    text_args = ("--vocab", graph / "vocab.txt", "--labels", graph / "labels.txt")
+    return Thaw("thaw, frozen graph", graph / "ner.pb", GRAPH_INPUTS, text_args), [
+        Thaw("thaw, Hugging Face folder", source, HUB_INPUTS),
+        OnnxRuntime("ONNX Runtime, one file", onnx / "whole.onnx", HUB_INPUTS),
+        OnnxRuntime("ONNX Runtime, mapped weights", onnx / "mapped.onnx", HUB_INPUTS),
+        OnnxRuntime("ONNX Runtime, mapped, not packed", onnx / "mapped.onnx", HUB_INPUTS, False),
+    ]
+
+
+def take_turns(engines: list[Engine], work: Workload, options: argparse.Namespace) -> Results:
+    """Each round starts with another engine. A round that is not counted fills the page cache."""
+    for engine in engines:
+        engine.take_turn(work, options.threads, 1)
+    results: Results = {engine.name: [] for engine in engines}
+    for number in range(options.rounds):
+        print(f"round {number + 1} of {options.rounds}", file=sys.stderr)
+        first = number % len(engines)
+        for engine in engines[first:] + engines[:first]:
+            results[engine.name].append(engine.take_turn(work, options.threads, options.runs))
+    return results
+
+
+def spread(values: list[float], digits: int) -> str:
+    middle, low, high = statistics.median(values), min(values), max(values)
+    return f"{middle:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+
+
+def print_table(heading: list[str], rows: list[list[str]]) -> None:
+    print()
+    for row in [heading, ["---"] * len(heading), *rows]:
+        print("|", " | ".join(row), "|")
+
+
+def print_figures(results: Results) -> None:
+    rows = [
+        [
+            name,
+            spread([turn.peak_mb for turn in turns], 0),
+            spread([turn.first_ms for turn in turns], 0),
+            spread([turn.warm_ms for turn in turns], 1),
+        ]
+        for name, turns in results.items()
+    ]
+    print_table(["engine", "peak memory, MB", "first answer, ms", "warm run, ms"], rows)
+
+
+def print_ratios(results: Results, subject: Thaw) -> None:
+    """A ratio is taken within each round, so that the machine's drift cancels."""
+    ours, file_mb = results[subject.name], subject.model.stat().st_size / 1e6
+    peaks = [turn.peak_mb / file_mb for turn in ours]
+    rows = [["peak memory", f"the file's {file_mb:.0f} MB", spread(peaks, 2)]]
+    for what, field in (("first answer", "first_ms"), ("warm run", "warm_ms")):
+        for name, theirs in results.items():
+            if name != subject.name:
+                pairs = zip(ours, theirs, strict=True)
+                ratios = [getattr(a, field) / getattr(b, field) for a, b in pairs]
+                rows.append([what, name, spread(ratios, 2)])
+    print_table([subject.name, "over", "ratio; lower is better"], rows)
+
+
+def processor() -> str:
+    listing = subprocess.check_output(["lscpu", "--json"], env={**os.environ, "LC_ALL": "C"})
+    facts = {fact["field"]: fact["data"] for fact in json.loads(listing)["lscpu"]}
+    return f"{facts['Model name:']} ({facts['Architecture:']}, model {facts['Model:']})"
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    parser.add_argument("--rounds", type=int, default=5, help="turns for each engine; at least 5")
+    parser.add_argument("--runs", type=int, default=20, help="warm runs in each turn")
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    options = parser.parse_args()
+    if options.rounds < 5 or options.runs < 1 or options.threads < 1:
+        parser.error("--rounds must be at least 5, and --runs and --threads at least 1")
+    return options
+
+
+def main() -> None:
+    options = parse_options()
+    if not shutil.which("time"):
+        sys.exit("GNU time is needed to measure memory: install the package `time`.")
+    thaw_version = thaw("--version").output.strip()
+    graph = ner_graph.ner_graph()
+    work = one_full_row(graph)
+    subject, others = make_engines(graph)
+    results = take_turns([subject, *others], work, options)
+
+    batch, tokens = work.shape
+    print(f"BERT-base ({ner_graph.MODEL}) in fp32 at {batch} x {tokens}.")
+    print(f"{options.threads} threads on {processor()}.")
+    print(f"{thaw_version} on its {subject.kernels()} kernels; ", end="")
+    print(f"ONNX Runtime {version('onnxruntime')}, fused by its transformer optimizer.")
+    print(f"Medians of {options.rounds} rounds, with the lowest and the highest.")
+    print_figures(results)
+    print_ratios(results, subject)
+
+
+if __name__ == "__main__":
+    main()

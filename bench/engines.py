@@ -1,0 +1,114 @@
+"""The engines under test. Each turn runs in new processes, and checks the answer."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from reference.cache import cached, versions
+from workload import Workload, inputs
+
+HERE = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Figures:
+    """What one turn of one engine measured."""
+
+    peak_mb: float
+    first_ms: float
+    warm_ms: float
+
+
+class Engine(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def take_turn(self, work: Workload, threads: int, runs: int) -> Figures: ...
+
+
+@dataclass(frozen=True)
+class Finished:
+    output: str
+    elapsed_ms: float
+    peak_mb: float
+
+
+def execute(*words: object, stdin: str = "") -> Finished:
+    """GNU time reads the peak, since a child of Python starts with Python's own peak as its own."""
+    with tempfile.NamedTemporaryFile("r") as peak:
+        command = ["time", "--format=%M", f"--output={peak.name}", *map(str, words)]
+        start = time.perf_counter()
+        done = subprocess.run(command, input=stdin, stdout=subprocess.PIPE, text=True, check=True)
+        elapsed = time.perf_counter() - start
+        return Finished(done.stdout, elapsed * 1e3, int(peak.read()) * 1024 / 1e6)
+
+
+def thaw(*words: object) -> Finished:
+    return execute(os.environ["THAW"], *words)
+
+
+@dataclass(frozen=True)
+class Thaw:
+    """The first answer and the peak are those of a whole `thaw predict`, from text to entities."""
+
+    name: str
+    model: Path
+    input_names: tuple[str, str, str]
+    text_args: tuple[object, ...] = ()
+
+    def take_turn(self, work: Workload, threads: int, runs: int) -> Figures:
+        model = (self.model, "--threads", threads)
+        with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
+            print(json.dumps(inputs(work.ids, self.input_names)), file=file, flush=True)
+            answer = thaw("run", *model, "--inputs", file.name, "--output", "logits")
+        work.check(self.name, json.loads(answer.output)["logits"])
+
+        first = thaw("predict", *model, *self.text_args, "--json", work.text)
+        if not json.loads(first.output)["entities"]:
+            sys.exit(f"{self.name} found no entities")
+        batch, tokens = work.shape
+        warm = thaw("bench", *model, "--batch", batch, "--tokens", tokens, "--runs", runs, "--json")
+        return Figures(first.peak_mb, first.elapsed_ms, json.loads(warm.output)["median_ms"])
+
+    def kernels(self) -> str:
+        return str(json.loads(thaw("bench", self.model, "--runs", 1, "--json").output)["kernels"])
+
+
+@dataclass(frozen=True)
+class OnnxRuntime:
+    """Times leave out Python's start, the imports and tokenizing. The peak includes Python."""
+
+    name: str
+    model: Path
+    input_names: tuple[str, str, str]
+    pack: bool = True
+
+    def take_turn(self, work: Workload, threads: int, runs: int) -> Figures:
+        job = {
+            "model": str(self.model),
+            "inputs": inputs(work.ids, self.input_names),
+            "pack": self.pack,
+            "threads": threads,
+            "runs": runs,
+        }
+        done = execute(sys.executable, HERE / "onnxruntime_worker.py", stdin=json.dumps(job))
+        result = json.loads(done.output)
+        work.check(self.name, result["logits"])
+        return Figures(done.peak_mb, result["first_ms"], result["warm_ms"])
+
+
+def onnx_export(source: Path) -> Path:
+    """The cached folder that export_onnx.py fills."""
+    script = HERE / "export_onnx.py"
+
+    def export(folder: Path) -> None:
+        subprocess.run([sys.executable, script, source, folder], stdout=sys.stderr, check=True)
+
+    packages = versions("torch", "transformers", "onnx", "onnxruntime")
+    return cached("bench/onnx", export, [script], [source.name, packages])
