@@ -1,0 +1,49 @@
+# The front door. The build itself is CMake's: see CMakePresets.json.
+JOBS ?= $(shell nproc)
+CMAKE_OPTIONS ?=
+DEMO_OPTIONS ?=
+MAKEFLAGS += --no-print-directory
+
+# $(call compile,PRESET)
+compile = cmake --preset $(1) $(CMAKE_OPTIONS) && cmake --build --preset $(1) --parallel $(JOBS)
+
+.PHONY: build demo test test-sanitized test-real bench lint clean
+.NOTPARALLEL:
+
+# Builds build/thaw and libthaw. Unlike the targets below, it installs nothing.
+build:
+	@tools/packages check build
+	$(call compile,default)
+
+demo:
+	@tools/packages install build download
+	$(call compile,default)
+	build/thaw predict hf:dslim/bert-base-NER $(DEMO_OPTIONS) \
+	    "Ada Lovelace showed the Royal Society her notes in London."
+
+# Downloads no model.
+test:
+	@tools/packages install build test
+	$(call compile,test)
+	ctest --preset test --parallel $(JOBS)
+
+# The same tests under AddressSanitizer and UndefinedBehaviorSanitizer.
+test-sanitized:
+	@tools/packages install build test
+	$(call compile,sanitized)
+	ctest --preset sanitized --parallel $(JOBS)
+
+# Real models against transformers and TensorFlow. Downloads several gigabytes.
+test-real: build
+	tests/real/run
+
+bench: build
+	bench/run
+
+lint:
+	@tools/packages install build test cross lint
+	cmake --preset test $(CMAKE_OPTIONS)
+	tools/lint $(JOBS)
+
+clean:
+	rm -rf build
