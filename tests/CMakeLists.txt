@@ -17,3 +17,18 @@ foreach(listing ${unit_folders})
     cmake_path(GET listing PARENT_PATH folder)
     add_subdirectory(${folder})
 endforeach()
+
+find_program(PYTHON python3 REQUIRED)
+file(GLOB command_tests CONFIGURE_DEPENDS command/*_test.py)
+foreach(script ${command_tests})
+    cmake_path(GET script STEM module)
+    string(REGEX REPLACE "_test$" "" name ${module})
+    add_test(NAME command/${name}
+             COMMAND ${CMAKE_COMMAND} -E env THAW=${PROJECT_BINARY_DIR}/thaw
+                     ${PYTHON} -B -m unittest ${module}
+             WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/command)
+endforeach()
+
+add_test(NAME install
+         COMMAND ${CMAKE_COMMAND} -E env CC=${CMAKE_C_COMPILER} CFLAGS=${CMAKE_C_FLAGS}
+                 ${CMAKE_CURRENT_SOURCE_DIR}/install/run ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})
