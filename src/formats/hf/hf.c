@@ -1,0 +1,103 @@
+#include "formats/hf/hf.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/hf/importer.h"
+
+bool hf_is_folder(const char *folder) {
+    return folder_has_file(folder, "config.json") || folder_has_file(folder, "modules.json");
+}
+
+static thaw_status parse_lower_cased(thaw_tokenizer **out, json_object *root,
+                                     const tokenizer_options *options, thaw_error *err) {
+    const json_object *normalizer = json_member(root, "normalizer", json_type_object);
+    json_object_set_boolean(json_member(normalizer, "lowercase", json_type_boolean), true);
+    const char *text = json_object_to_json_string_ext(root, JSON_C_TO_STRING_PLAIN);
+    if (!text)
+        return FAIL_MEMORY(err);
+    return tokenizer_parse(out, text, strlen(text), options, err);
+}
+
+/* sentence-transformers' do_lower_case leaves accents alone, which no thaw_casing does; so the
+ * tokenizer is made again from its own description. */
+static thaw_status add_lower_casing(thaw_tokenizer **t, const tokenizer_options *options,
+                                    thaw_error *err) {
+    buffer written = {0};
+    tokenizer_serialize(&written, *t);
+    tokenizer_free(*t);
+    *t = NULL;
+    char *text;
+    TRY(buffer_finish(&text, &written, err));
+    json_object *root;
+    thaw_status status = json_parse(&root, text, strlen(text), THAW_ERROR_MODEL, err);
+    free(text);
+    if (status == THAW_OK)
+        status = parse_lower_cased(t, root, options, err);
+    json_object_put(root);
+    return status;
+}
+
+static thaw_status load_tokenizer(thaw_tokenizer **out, const hf_layout *layout, meter *m,
+                                  const import_options *options, thaw_error *err) {
+    tokenizer_options how = {m, options->casing, options->reporter};
+    TRY(tokenizer_load(out, layout->transformer, &how, err));
+    bool lower = layout->lower_case && options->casing == THAW_CASING_AUTO;
+    return lower ? add_lower_casing(out, &how, err) : THAW_OK;
+}
+
+thaw_status hf_load_tokenizer(thaw_tokenizer **out, const char *folder,
+                              const import_options *options, thaw_error *err) {
+    *out = NULL;
+    hf_layout layout;
+    thaw_status status = hf_layout_read(&layout, folder, err);
+    if (status == THAW_OK)
+        status = load_tokenizer(out, &layout, NULL, options, err);
+    json_object_put(layout.modules);
+    return status;
+}
+
+static void lower_limit(int *limit, int64_t other) {
+    if (other > 0 && other < *limit)
+        *limit = (int)other;
+}
+
+static thaw_status prepare_for_text(hf_importer *im, const hf_layout *layout, thaw_error *err) {
+    text_settings *text = &im->model->text;
+    text->max_tokens = (int)im->config.sizes[HF_POSITIONS];
+    lower_limit(&text->max_tokens, layout->max_tokens);
+    if (im->options->skip_tokenizer || !tokenizer_in_folder(layout->transformer))
+        return THAW_OK;
+    TRY(load_tokenizer(&text->tokenizer, layout, im->model->meter, im->options, err));
+    lower_limit(&text->max_tokens, tokenizer_max_tokens(text->tokenizer));
+    return THAW_OK;
+}
+
+static thaw_status import(hf_importer *im, const hf_layout *layout, thaw_error *err) {
+    TRY(hf_config_read(&im->config, layout->transformer, im->options->reporter, err));
+    TRY(hf_list_weights(im, layout->transformer, "", err));
+    im->model->format = layout->modules ? "sentence-transformers" : "transformers";
+    if (layout->modules)
+        hf_build_sentence_model(im, layout);
+    else
+        hf_build_with_head(im);
+    TRY(hf_account_for_weights(im, layout->folder, err));
+    return prepare_for_text(im, layout, err);
+}
+
+thaw_status hf_import(thaw_model *m, const char *folder, const import_options *options,
+                      thaw_error *err) {
+    hf_importer im = {.model = m, .options = options, .prefix = ""};
+    builder_start(&im.b, &m->graph, &m->memory, err);
+    hf_layout layout;
+    thaw_status status = hf_layout_read(&layout, folder, err);
+    if (status == THAW_OK)
+        status = import(&im, &layout, err);
+    builder_finish(&im.b);
+    json_object_put(layout.modules);
+    json_object_put(im.config.file.root);
+    free(im.weights.items);
+    name_table_free(&im.places);
+    buffer_free(&im.missing.text);
+    return status;
+}

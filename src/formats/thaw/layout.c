@@ -1,0 +1,64 @@
+#include "formats/thaw/layout.h"
+
+#include <assert.h>
+#include <string.h>
+
+#include "base/checksum.h"
+#include "ops/ops.h"
+
+static_assert(POOL_MEAN == 0 && POOL_MAX == 1 && POOL_SUM_OVER_ROOT == 2 && ACTIVATION_NONE == 0 &&
+                  ACTIVATION_RELU == 1 && ACTIVATION_GELU == 2 && ACTIVATION_GELU_TANH == 3 &&
+                  ACTIVATION_TANH == 4 && ACTIVATION_SIGMOID == 5 && ACTIVATION_EXP == 6 &&
+                  ACTIVATION_ERF == 7,
+              "files hold these numbers, as attributes");
+
+const word_list native_tasks = {"task",
+                                {[THAW_TASK_CLASSIFY] = "classify",
+                                 [THAW_TASK_TAG] = "tag",
+                                 [THAW_TASK_ANSWER] = "answer",
+                                 [THAW_TASK_FILL] = "fill",
+                                 [THAW_TASK_EMBED] = "embed"}};
+
+const word_list native_poolings = {"pooling",
+                                   {[THAW_POOLING_MEAN] = "mean",
+                                    [THAW_POOLING_CLS] = "cls",
+                                    [THAW_POOLING_MAX] = "max",
+                                    [THAW_POOLING_NONE] = "none"}};
+
+const word_list native_scores = {"kind of scores",
+                                 {[SCORES_LOGITS] = "logits",
+                                  [SCORES_BINARY_LOGITS] = "binary_logits",
+                                  [SCORES_FINAL] = "final",
+                                  [SCORES_LABEL_IDS] = "label_ids"}};
+
+const word_list native_inputs = {
+    "input role", {[INPUT_IDS] = "ids", [INPUT_MASK] = "mask", [INPUT_SEGMENTS] = "segments"}};
+
+const word_list native_roles = {"tensor role",
+                                {[ROLE_WEIGHT] = "weight",
+                                 [ROLE_OPTIMIZER] = "optimizer",
+                                 [ROLE_COUNTER] = "counter",
+                                 [ROLE_METADATA] = "metadata"}};
+
+const word_list native_attr_kinds = {"kind of attribute",
+                                     {[ATTR_INT] = "int",
+                                      [ATTR_FLOAT] = "float",
+                                      [ATTR_TEXT] = "text",
+                                      [ATTR_TYPE] = "type",
+                                      [ATTR_WEIGHT] = "tensor"}};
+
+uint32_t native_seal(const weight *tensors, size_t count) {
+    uint32_t seal = 0;
+    for (const weight *w = tensors; w < tensors + count; w++) {
+        if (strcmp(w->name, NATIVE_CHECKSUMS) == 0)
+            continue;
+        const char *dtype = safetensors_dtype_name(w->dtype);
+        uint8_t rank = (uint8_t)w->shape.rank;
+        seal = crc32c(seal, w->name, strlen(w->name) + 1);
+        seal = crc32c(seal, dtype, strlen(dtype) + 1);
+        seal = crc32c(seal, &rank, sizeof rank);
+        seal = crc32c(seal, w->shape.dims, rank * sizeof *w->shape.dims);
+        seal = crc32c(seal, &w->checksum, sizeof w->checksum);
+    }
+    return seal;
+}
