@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "base/name_table.h"
+#include "text/vocabulary_json.h"
 #include "text/wordpiece.h"
 
 typedef struct tokenizer_draft {
@@ -42,7 +43,8 @@ thaw_status draft_finish(thaw_tokenizer **out, tokenizer_draft *d, thaw_status s
 
 /* tokenizer_json.c */
 
-thaw_status draft_read_json(tokenizer_draft *d, const json_object *root, thaw_error *err);
+thaw_status draft_read_json(tokenizer_draft *d, const json_object *root,
+                            const vocabulary_json *vocab, thaw_error *err);
 
 /* The settings that tokenizer_serialize() left in `root`, or NULL. */
 const json_object *stored_config(const json_object *root);

@@ -74,10 +74,11 @@ static thaw_status read_lines(tokenizer_draft *d, const buffer *text,
 static thaw_status read_json(tokenizer_draft *d, const char *json, size_t size,
                              tokenizer_settings settings, thaw_error *err) {
     json_object *root;
-    TRY(json_parse(&root, json, size, THAW_ERROR_MODEL, err));
+    vocabulary_json vocab;
+    TRY(parse_around_vocabulary(&root, &vocab, json, size, err));
     if (!settings.config)
         settings.config = stored_config(root);
-    thaw_status status = draft_read_json(d, root, err);
+    thaw_status status = draft_read_json(d, root, &vocab, err);
     if (status == THAW_OK)
         status = draft_apply_settings(d, &settings, err);
     json_object_put(root);

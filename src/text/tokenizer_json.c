@@ -1,8 +1,6 @@
 /* Reading and writing tokenizer.json, the format of the `tokenizers` library. */
 #include <string.h>
 
-#include "base/checked.h"
-#include "base/utf8.h"
 #include "text/tokenizer_draft.h"
 
 static bool has_type(const json_object *part, const char *type) {
@@ -44,31 +42,8 @@ static const char *model_type(const json_object *model) {
     return json_text(model, "continuing_subword_prefix") ? "WordPiece" : "WordLevel";
 }
 
-static thaw_status read_vocabulary(thaw_tokenizer *t, json_object *vocab, thaw_error *err) {
-    if (!vocab)
-        return FAIL(err, THAW_ERROR_MODEL, "the model has no \"vocab\"");
-    json_object_iter entry;
-    size_t count = 0, bytes = 0;
-    json_object_object_foreachC(vocab, entry) {
-        count++;
-        bytes += strlen(entry.key);
-    }
-    TRY(vocabulary_reserve(&t->pieces, &t->memory, count, bytes, err));
-    json_object_object_foreachC(vocab, entry) {
-        int32_t id = id_from(entry.val);
-        size_t size = strlen(entry.key);
-        if (id == NO_TOKEN)
-            return FAIL(err, THAW_ERROR_MODEL,
-                        "the id of token \"%s\" is not a whole number from 0 to %d", entry.key,
-                        MAX_VOCABULARY_IDS - 1);
-        if (utf8_valid_size(entry.key, size) < size)
-            return FAIL(err, THAW_ERROR_MODEL, "token %d is not UTF-8", id);
-        vocabulary_put(&t->pieces, entry.key, size, id);
-    }
-    return THAW_OK;
-}
-
-static thaw_status read_model(thaw_tokenizer *t, const json_object *model, thaw_error *err) {
+static thaw_status read_model(thaw_tokenizer *t, const json_object *model,
+                              const vocabulary_json *vocab, thaw_error *err) {
     if (!model)
         return FAIL(err, THAW_ERROR_MODEL,
                     "this JSON has no \"model\", so it is not a tokenizer.json; give that file or "
@@ -76,7 +51,7 @@ static thaw_status read_model(thaw_tokenizer *t, const json_object *model, thaw_
     if (strcmp(model_type(model), "WordPiece") != 0)
         return FAIL(err, THAW_ERROR_UNSUPPORTED, "the tokenizer is %s, and thaw has only WordPiece",
                     model_type(model));
-    TRY(read_vocabulary(t, json_member(model, "vocab", json_type_object), err));
+    TRY(vocabulary_from_json(&t->pieces, &t->memory, vocab, err));
 
     const char *unknown = json_text(model, "unk_token") ? json_text(model, "unk_token") : "[UNK]";
     t->unknown_id = vocabulary_find(&t->pieces, unknown, strlen(unknown));
@@ -175,9 +150,10 @@ added_token added_token_from_json(json_object *value, bool special) {
     };
 }
 
-thaw_status draft_read_json(tokenizer_draft *d, const json_object *root, thaw_error *err) {
+thaw_status draft_read_json(tokenizer_draft *d, const json_object *root,
+                            const vocabulary_json *vocab, thaw_error *err) {
     d->from_json = d->casing_stated = true;
-    TRY(read_model(d->t, json_member(root, "model", json_type_object), err));
+    TRY(read_model(d->t, json_member(root, "model", json_type_object), vocab, err));
     TRY(read_normalizer(&d->t->form, only_step(root, "normalizer", "normalizers"), err));
     const json_object *splitter = only_step(root, "pre_tokenizer", "pretokenizers");
     if (!has_type(splitter, "BertPreTokenizer"))
@@ -239,7 +215,8 @@ static void put_model(buffer *out, const thaw_tokenizer *t) {
     put_config(out, t);
     buffer_puts(out, ",\"vocab\":{");
     for (size_t i = 0; i < t->pieces.count; i++) {
-        put_member(out, i ? "," : "", t->pieces.entries[i].text);
+        buffer_puts(out, i ? "," : "");
+        json_put_string(out, t->pieces.entries[i].text, t->pieces.entries[i].size);
         buffer_printf(out, ":%d", t->pieces.entries[i].id);
     }
     buffer_puts(out, "}}");
