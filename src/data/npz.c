@@ -1,0 +1,69 @@
+#include "data/npy.h"
+
+#include <string.h>
+#include <unzip.h>
+
+#include "base/buffer.h"
+#include "base/path.h"
+
+static thaw_status fail_damaged(thaw_error *err) {
+    return FAIL(err, THAW_ERROR_DATA, "the .npz archive is damaged or cut short");
+}
+
+/* Memory follows the bytes that really come out, and not the size that the archive claims. */
+static thaw_status unpack(buffer *into, unzFile zip, const unz_file_info64 *entry,
+                          thaw_error *err) {
+    if (entry->flag & 1)
+        return FAIL(err, THAW_ERROR_DATA, "the entry is encrypted");
+    if (entry->compression_method != 0 && entry->compression_method != Z_DEFLATED)
+        return FAIL(err, THAW_ERROR_DATA,
+                    "the entry is packed by method %lu; thaw reads stored and deflated ones",
+                    entry->compression_method);
+    if (entry->uncompressed_size > MAX_INPUT_SIZE)
+        return FAIL(err, THAW_ERROR_DATA, "the entry is larger than the limit of %zu bytes",
+                    MAX_INPUT_SIZE);
+    if (unzOpenCurrentFile(zip) != UNZ_OK)
+        return fail_damaged(err);
+    char chunk[16 * 1024];
+    int got;
+    into->size = 0;
+    while (!into->failed && (got = unzReadCurrentFile(zip, chunk, sizeof chunk)) > 0)
+        buffer_append(into, chunk, (size_t)got);
+    bool sound = unzCloseCurrentFile(zip) == UNZ_OK; /* Checks the CRC. */
+    if (into->failed)
+        return FAIL_MEMORY(err);
+    return sound && into->size == entry->uncompressed_size ? THAW_OK : fail_damaged(err);
+}
+
+static thaw_status read_entry(thaw_tensors *into, unzFile zip, buffer *bytes, thaw_error *err) {
+    unz_file_info64 entry;
+    path_buffer name;
+    if (unzGetCurrentFileInfo64(zip, &entry, name, sizeof name, NULL, 0, NULL, 0) != UNZ_OK ||
+        entry.size_filename >= sizeof name)
+        return fail_damaged(err);
+    thaw_tensor *t;
+    TRY(error_at(unpack(bytes, zip, &entry, err), err, name));
+    TRY(error_at(npy_parse(&t, bytes->data, bytes->size, err), err, name));
+    char *ending = strrchr(name, '.');
+    if (ending && strcmp(ending, ".npy") == 0)
+        *ending = '\0';
+    return tensors_add(into, name, t, err);
+}
+
+static thaw_status read_entries(thaw_tensors *into, unzFile zip, buffer *bytes, thaw_error *err) {
+    int outcome = unzGoToFirstFile(zip);
+    for (; outcome == UNZ_OK; outcome = unzGoToNextFile(zip))
+        TRY(read_entry(into, zip, bytes, err));
+    return outcome == UNZ_END_OF_LIST_OF_FILE ? THAW_OK : fail_damaged(err);
+}
+
+thaw_status npz_read(thaw_tensors *into, const char *path, thaw_error *err) {
+    unzFile zip = unzOpen64(path);
+    if (!zip)
+        return fail_damaged(err);
+    buffer bytes = {0};
+    thaw_status status = read_entries(into, zip, &bytes, err);
+    buffer_free(&bytes);
+    unzClose(zip);
+    return status;
+}

@@ -1,0 +1,176 @@
+#include "data/rows.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/arena.h"
+#include "base/checked.h"
+#include "data/row_format.h"
+
+struct thaw_rows {
+    arena memory;
+    row_settings settings;
+    line_reader *lines;
+    const row_format *format; /* NULL until the first line. */
+    void *state;
+    text_line line;
+    row_step step;
+    bool waiting; /* `step` holds a row that the caller has not had. */
+    bool ended;
+    thaw_error fault;
+};
+
+bool line_is_blank(const text_line *line, const char *filler) {
+    for (size_t i = 0; i < line->size; i++)
+        if (line->text[i] != ' ' && !strchr(filler, line->text[i]))
+            return false;
+    return true;
+}
+
+/* Every line is a row, a blank one too, so that a program that sends n lines gets n answers. */
+static thaw_status push_plain(row_step *step, void *state, const row_settings *settings,
+                              const text_line *line, thaw_error *err) {
+    (void)state, (void)settings, (void)err;
+    step->row = (thaw_row){{line->text, line->size}, line->number};
+    return THAW_OK;
+}
+
+static const row_format plain_rows = {.push = push_plain};
+
+static bool ends_with(const char *path, size_t size, const char *ending) {
+    size_t length = strlen(ending);
+    return size >= length && strncasecmp(path + size - length, ending, length) == 0;
+}
+
+static thaw_rows_format format_of_name(const char *path) {
+    static const struct {
+        const char *ending;
+        thaw_rows_format format;
+    } known[] = {{".jsonl", THAW_ROWS_JSON_LINES}, {".ndjson", THAW_ROWS_JSON_LINES},
+                 {".json", THAW_ROWS_JSON_LINES},  {".csv", THAW_ROWS_CSV},
+                 {".tsv", THAW_ROWS_TSV},          {".tab", THAW_ROWS_TSV}};
+    size_t size = strlen(path);
+    if (ends_with(path, size, ".gz"))
+        size -= strlen(".gz");
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (ends_with(path, size, known[i].ending))
+            return known[i].format;
+    return THAW_ROWS_AUTO;
+}
+
+static bool names_columns(const row_settings *settings) {
+    return settings->columns.of[COLUMN_TEXT] || settings->columns.of[COLUMN_PAIR];
+}
+
+static bool starts_an_object(const text_line *line) {
+    const char *quote = line->size > 1 ? memchr(line->text, '"', line->size) : NULL;
+    return quote && line->text[0] == '{' &&
+           line_is_blank(&(text_line){line->text + 1, (size_t)(quote - line->text) - 1}, "");
+}
+
+static const row_format *format_of_content(const row_settings *settings, const text_line *first) {
+    if (starts_an_object(first))
+        return &json_rows;
+    if (names_columns(settings))
+        return &table_rows;
+    if (!first->text || !table_has_header(settings, first))
+        return &plain_rows;
+    report_notice(
+        &settings->reporter,
+        "%s: line 1 is taken as a table's header; if it is text, pass --data-format lines",
+        settings->name);
+    return &table_rows;
+}
+
+static thaw_status choose_format(thaw_rows *r, thaw_error *err) {
+    static const row_format *const formats[] = {[THAW_ROWS_LINES] = &plain_rows,
+                                                [THAW_ROWS_JSON_LINES] = &json_rows,
+                                                [THAW_ROWS_CSV] = &table_rows,
+                                                [THAW_ROWS_TSV] = &table_rows};
+    const row_format *format = formats[r->settings.format];
+    r->format = format ? format : format_of_content(&r->settings, &r->line);
+    r->state = arena_alloc(&r->memory, 1, size_max(r->format->state_size, 1));
+    return r->state ? THAW_OK : arena_fail(&r->memory, err);
+}
+
+/* Reads until there is a row, or the end, or, unless `wait`, until that would mean waiting. */
+static thaw_status advance(thaw_rows *r, bool wait, thaw_error *err) {
+    while (!r->waiting && !r->ended) {
+        if (!r->step.line_again)
+            TRY(lines_next(&r->line, r->lines, wait, err));
+        if (!r->line.text && !lines_ended(r->lines))
+            break;
+        if (!r->format)
+            TRY(choose_format(r, err));
+        r->step = (row_step){0};
+        TRY(r->format->push(&r->step, r->state, &r->settings, &r->line, err));
+        r->waiting = r->step.row.line > 0;
+        r->ended = !r->line.text;
+    }
+    return THAW_OK;
+}
+
+static bool look_ahead(thaw_rows *r, bool wait) {
+    if (r->fault.status == THAW_OK)
+        r->fault.status = error_at(advance(r, wait, &r->fault), &r->fault, r->settings.name);
+    return r->waiting || r->ended || r->fault.status != THAW_OK;
+}
+
+bool rows_ready(thaw_rows *rows) {
+    return look_ahead(rows, false);
+}
+
+thaw_status rows_next(const thaw_row **row, thaw_rows *rows, thaw_error *err) {
+    look_ahead(rows, true);
+    *row = rows->waiting ? &rows->step.row : NULL;
+    rows->waiting = false;
+    if (rows->fault.status != THAW_OK && err)
+        *err = rows->fault;
+    return rows->fault.status;
+}
+
+static bool keep(const char **copy, thaw_rows *r, const char *text) {
+    *copy = text ? arena_strdup(&r->memory, text) : NULL;
+    return *copy || !text;
+}
+
+static thaw_status start(thaw_rows *r, const char *path, const thaw_rows_options *options,
+                         thaw_error *err) {
+    row_settings *s = &r->settings;
+    if ((unsigned)options->format > THAW_ROWS_TSV)
+        return FAIL(err, THAW_ERROR_ARGUMENT, "%d is not a format of rows", (int)options->format);
+    s->format = options->format != THAW_ROWS_AUTO ? options->format : format_of_name(path);
+    s->reporter = (reporter){.notice = options->notice, .user = options->user};
+    if (!keep(&s->name, r, strcmp(path, "-") == 0 ? "standard input" : path) ||
+        !keep(&s->columns.of[COLUMN_TEXT], r, options->text_column) ||
+        !keep(&s->columns.of[COLUMN_PAIR], r, options->pair_column))
+        return arena_fail(&r->memory, err);
+    if (s->format == THAW_ROWS_LINES && names_columns(s))
+        return FAIL(err, THAW_ERROR_ARGUMENT, "plain lines have no columns to choose from");
+    return error_at(lines_open(&r->lines, path, err), err, s->name);
+}
+
+thaw_status rows_open(thaw_rows **out, const char *path, const thaw_rows_options *options,
+                      thaw_error *err) {
+    *out = NULL;
+    thaw_rows *r = calloc(1, sizeof *r);
+    if (!r)
+        return FAIL_MEMORY(err);
+    thaw_status status = start(r, path, options, err);
+    if (status == THAW_OK)
+        *out = r;
+    else
+        rows_free(r);
+    return status;
+}
+
+void rows_free(thaw_rows *rows) {
+    if (!rows)
+        return;
+    if (rows->state && rows->format->clear)
+        rows->format->clear(rows->state);
+    lines_close(rows->lines);
+    arena_free(&rows->memory);
+    free(rows);
+}

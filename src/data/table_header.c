@@ -1,0 +1,102 @@
+#include "data/table_header.h"
+
+#include <string.h>
+
+enum { MAX_TITLE_LINES = 20 };
+
+static const char delimiters[] = ",\t;|";
+
+/* One way to read a line as a header. */
+typedef struct reading {
+    table_header header; /* Its line is 0 if it lacks the wanted columns. */
+    size_t filled;
+    thaw_error complaint;
+} reading;
+
+static bool is_padded(byte_string line, char delimiter) {
+    for (size_t i = 1; i < line.size; i++)
+        if ((line.data[i - 1] == delimiter && line.data[i] == ' ') ||
+            (line.data[i - 1] == ' ' && line.data[i] == delimiter))
+            return true;
+    return false;
+}
+
+static thaw_status read_with(reading *out, char delimiter, cells *c, const row_settings *settings,
+                             const text_line *line, thaw_error *err) {
+    byte_string text = {line->text, line->size};
+    dialect d = {delimiter, is_padded(text, delimiter)};
+    split_outcome outcome = cells_split(c, d, text);
+    if (outcome != SPLIT_WHOLE && cells_split_plainly(c, d, text) != SPLIT_WHOLE)
+        return FAIL_MEMORY(err);
+    *out = (reading){.header = {.dialect = d, .width = c->list.count}};
+    for (size_t i = 0; i < c->list.count; i++)
+        if (c->list.items[i].size > 0) {
+            out->filled++;
+            out->header.named = i + 1;
+        }
+    if (columns_find(&out->header.places, &settings->columns, c->list.items, c->list.count,
+                     &out->complaint) == THAW_OK)
+        out->header.line = line->number;
+    else
+        error_prefix(&out->complaint, "line %" PRIu64, line->number);
+    return THAW_OK;
+}
+
+static bool is_better(const table_header *a, const table_header *b) {
+    return (a->line > 0) != (b->line > 0) ? a->line > 0 : a->width > b->width;
+}
+
+/* People save all delimiters under all names, so the format only settles a tie. */
+static thaw_status read_best(reading *best, cells *c, const row_settings *settings,
+                             const text_line *line, thaw_error *err) {
+    TRY(read_with(best, settings->format == THAW_ROWS_TSV ? '\t' : ',', c, settings, line, err));
+    for (const char *delimiter = delimiters; *delimiter; delimiter++) {
+        reading other;
+        TRY(read_with(&other, *delimiter, c, settings, line, err));
+        if (is_better(&other.header, &best->header))
+            *best = other;
+    }
+    return THAW_OK;
+}
+
+bool table_has_header(const row_settings *settings, const text_line *line) {
+    cells c = {0};
+    reading r;
+    bool found = read_best(&r, &c, settings, line, NULL) == THAW_OK && r.header.line > 0 &&
+                 r.header.width > 1 &&
+                 (r.header.dialect.delimiter == '\t' || !r.header.dialect.padded);
+    cells_free(&c);
+    return found;
+}
+
+static thaw_status give_up(const header_search *search, thaw_error *err) {
+    return FAIL(err, THAW_ERROR_DATA, "%s. Bare texts with no header need --data-format lines",
+                search->complaint.message);
+}
+
+thaw_status header_search_push(table_header *header, header_search *search, cells *c,
+                               const row_settings *settings, const text_line *line,
+                               thaw_error *err) {
+    if (!line->text)
+        return search->titles > 0 ? give_up(search, err) : THAW_OK;
+    if (line_is_blank(line, delimiters))
+        return THAW_OK;
+    reading r;
+    TRY(read_best(&r, c, settings, line, err));
+    if (r.header.line == 0) {
+        if (search->titles++ == 0 || r.filled > search->widest) {
+            search->widest = r.filled;
+            search->complaint = r.complaint;
+        }
+        return search->titles > MAX_TITLE_LINES ? give_up(search, err) : THAW_OK;
+    }
+    /* A title is narrower than its table. Otherwise this is a row with a header's word in it. */
+    if (search->widest > 1 && search->widest >= r.filled)
+        return give_up(search, err);
+    if (search->titles > 0)
+        report_notice(&settings->reporter,
+                      "%s: line %" PRIu64 " is taken as the header; what is above it is skipped",
+                      settings->name, line->number);
+    *header = r.header;
+    return THAW_OK;
+}

@@ -1,0 +1,58 @@
+#include "data/tensor_json.h"
+
+#include <inttypes.h>
+
+#include "base/json.h"
+#include "base/utf8.h"
+#include "data/base64.h"
+
+static void put_bytes(buffer *out, byte_string s) {
+    if (utf8_valid_size(s.data, s.size) == s.size) {
+        json_put_string(out, s.data, s.size);
+        return;
+    }
+    buffer_puts(out, "{\"b64\": \"");
+    base64_encode(out, s.data, s.size);
+    buffer_puts(out, "\"}");
+}
+
+static void put_element(buffer *out, const tensor *t, size_t index) {
+    if (t->dtype == THAW_STRING)
+        put_bytes(out, ((const byte_string *)t->data)[index]);
+    else if (t->dtype == THAW_BOOL)
+        buffer_puts(out, dtype_read_int(t->data, t->dtype, index) ? "true" : "false");
+    else if (t->dtype == THAW_UINT64)
+        buffer_printf(out, "%" PRIu64, ((const uint64_t *)t->data)[index]);
+    else if (dtype_is_integer(t->dtype))
+        buffer_printf(out, "%" PRId64, dtype_read_int(t->data, t->dtype, index));
+    else if (t->dtype == THAW_FLOAT64)
+        json_put_double(out, dtype_read_double(t->data, t->dtype, index));
+    else
+        json_put_float(out, (float)dtype_read_double(t->data, t->dtype, index));
+}
+
+/* `index` counts the lists, or the elements, that are `axis` deep. */
+static void put_nested(buffer *out, const tensor *t, int axis, size_t index) {
+    if (axis == t->shape.rank) {
+        put_element(out, t, index);
+        return;
+    }
+    size_t length = (size_t)t->shape.dims[axis];
+    buffer_puts(out, "[");
+    for (size_t i = 0; i < length && !out->failed; i++) {
+        buffer_puts(out, i ? ", " : "");
+        put_nested(out, t, axis + 1, index * length + i);
+    }
+    buffer_puts(out, "]");
+}
+
+void tensors_put_json(buffer *out, const thaw_tensors *set) {
+    buffer_puts(out, "{");
+    for (size_t i = 0; i < set->entries.count; i++) {
+        buffer_puts(out, i ? ", " : "");
+        json_put_text(out, set->entries.items[i].name);
+        buffer_puts(out, ": ");
+        put_nested(out, &set->entries.items[i].tensor->view, 0, 0);
+    }
+    buffer_puts(out, "}");
+}
