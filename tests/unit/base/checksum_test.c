@@ -23,7 +23,7 @@ TEST(crc32c_gives_the_published_values) {
 static uint32_t crc_bit_by_bit(const uint8_t *bytes, size_t size) {
     uint32_t state = ~0u;
     for (size_t i = 0; i < 8 * size; i++)
-        state = (state >> 1) ^ ((state ^ (bytes[i / 8] >> i % 8)) & 1 ? 0x82f63b78 : 0);
+        state = (state >> 1) ^ ((state ^ ((uint32_t)bytes[i / 8] >> i % 8)) & 1 ? 0x82f63b78 : 0);
     return ~state;
 }
 
