@@ -208,6 +208,7 @@ static thaw_status check_width(const text_task *task, size_t width, thaw_error *
             err, THAW_ERROR_MODEL,
             "the model gives %zu scores for a token, but answering needs a start and an end",
             width);
+    /* A vocabulary may have gained a few tokens that its model lacks. */
     if (task->task == THAW_TASK_FILL && width < task->tokenizer->pieces.count / 2)
         return FAIL(err, THAW_ERROR_MODEL,
                     "the model gives %zu scores for a mask, but the vocabulary has %zu tokens",
