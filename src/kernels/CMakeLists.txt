@@ -6,6 +6,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$")
     set_property(SOURCE avx512/set.c PROPERTY COMPILE_OPTIONS -mavx512f)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
     list(APPEND sets neon/set.c)
+    # Otherwise gcc loads a tile's six inputs at once, and spills sums to make room.
+    set_property(SOURCE neon/set.c PROPERTY COMPILE_OPTIONS
+                 $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
 endif()
 
 thaw_layer(kernels

@@ -26,10 +26,11 @@ typedef struct product {
     const kernel_set *kernels;
     const gemm_job *job;
     size_t threads;
-    size_t bands, band_tiles, strips;
+    size_t band_tiles, strips;
+    size_t tile_rows, taller_tiles; /* That many tiles, from the top, have one row more. */
     size_t slice_depth;
     size_t tiles; /* Numbered down each strip, then across each band, then band by band. */
-    _Alignas(CACHE_LINE) atomic_size_t next_tile;
+    atomic_size_t next_tile;
 } product;
 
 /* A run of tiles, and the slice that they are to be swept with. No tiles mark the end. */
@@ -70,22 +71,21 @@ static sweep next_sweep(product *p, sweep s) {
 
 typedef struct slice {
     const float *data;
-    size_t columns, depth, lines;
+    size_t columns, depth, floats;
 } slice;
 
 static slice slice_of(const product *p, const sweep *s) {
     if (s->tiles == 0)
-        return (slice){0};
+        return (slice){.data = p->job->b.data};
     panel whole = panel_at(p->kernels, &p->job->b, s->column);
     size_t depth = size_min(p->slice_depth, p->job->b.depth - s->depth);
     return (slice){whole.data + s->depth * whole.stride, whole.columns, depth,
-                   depth * whole.stride / LINE_FLOATS};
+                   depth * whole.stride};
 }
 
 /* The first row of a tile. Heights differ by one at most: 8 rows are 4 and 4, not 6 and 2. */
 static size_t tile_top(const product *p, size_t tile) {
-    size_t all = p->bands * p->band_tiles;
-    return tile * (p->job->rows / all) + size_min(tile, p->job->rows % all);
+    return tile * p->tile_rows + size_min(tile, p->taller_tiles);
 }
 
 static void prefetch_block(const float *block, size_t stride, size_t rows, size_t columns) {
@@ -116,8 +116,9 @@ static void finish_tile(const product *p, const gemm_tile *tile, size_t row, siz
 static void do_sweep(const product *p, const sweep *s, slice next) {
     const gemm_job *job = p->job;
     slice now = slice_of(p, s);
-    size_t turns = size_max(now.depth / TILE_STEPS, 1);
-    size_t pace = size_divide_up(next.lines, turns * s->tiles);
+    /* The next slice is asked for evenly, so that the requests never hold up the arithmetic. */
+    size_t pace_left = now.depth > 0 ? next.floats / now.depth : 0;
+    size_t pace = size_divide_up(pace_left, s->tiles);
     gemm_tile tile = {.columns = now.columns,
                       .depth = now.depth,
                       .a_stride = job->a_stride,
@@ -131,16 +132,14 @@ static void do_sweep(const product *p, const sweep *s, slice next) {
         tile.rows = tile_top(p, s->first_tile + i) - row;
         tile.a = job->a + row * job->a_stride + s->depth;
         tile.c = job->c + row * job->c_stride + s->column;
-        tile.ahead_lines = size_min(pace, next.lines / turns);
+        tile.ahead_pace = size_min(pace, pace_left);
         prefetch_block(tile.c, tile.c_stride, tile.rows, tile.columns);
         if (s->depth + now.depth == job->b.depth)
             finish_tile(p, &tile, row, s->column);
         else
             p->kernels->multiply(&tile);
-        if (tile.ahead_lines > 0) {
-            tile.ahead += tile.ahead_lines * turns * LINE_FLOATS;
-            next.lines -= tile.ahead_lines * turns;
-        }
+        tile.ahead += tile.ahead_pace * now.depth;
+        pace_left -= tile.ahead_pace;
     }
 }
 
@@ -168,13 +167,15 @@ void gemm_run(compute on, const gemm_job *job, void *scratch) {
     size_t cost = size_mul(size_max(job->rows, TILE_ROWS), job->b.depth * job->b.columns);
     int threads = threads_for(on, cost, LEAST_SHARE);
     size_t tiles = size_divide_up(job->rows, TILE_ROWS);
+    size_t bands = size_divide_up(tiles, BAND_TILES);
     size_t slices = size_max(size_divide_up(job->b.depth, SLICE_DEPTH), 1);
 
     product p = {.kernels = on.kernels, .job = job, .threads = (size_t)threads};
-    p.bands = size_divide_up(tiles, BAND_TILES);
-    p.band_tiles = size_divide_up(tiles, p.bands);
+    p.band_tiles = size_divide_up(tiles, bands);
+    p.tile_rows = job->rows / (bands * p.band_tiles);
+    p.taller_tiles = job->rows % (bands * p.band_tiles);
     p.strips = size_divide_up(job->b.columns, STRIP_COLUMNS);
     p.slice_depth = size_round_up(size_divide_up(job->b.depth, slices), LINE_FLOATS);
-    p.tiles = p.bands * p.strips * p.band_tiles;
+    p.tiles = bands * p.strips * p.band_tiles;
     pool_run(threads, p.threads, work, &p);
 }

@@ -18,10 +18,7 @@ enum {
 
     /* The left-hand matrix is read in place. Rows 4 KiB apart compete for one set of the L1 cache,
      * which has 8 ways on many processors, so a taller tile would evict its own rows. */
-    TILE_ROWS = 6,
-
-    /* A tile prefetches once for each this many steps of its depth. */
-    TILE_STEPS = 8
+    TILE_ROWS = 6
 };
 
 /* c = a b, for one tile. Each sum is taken in order of depth, whatever the tile's shape. */
@@ -36,9 +33,9 @@ typedef struct gemm_tile {
     size_t c_stride;
     bool resume; /* The sums start from `c`, not from zero. */
 
-    /* Memory that a later tile will need: `ahead_lines` cache lines are fetched at a time. */
+    /* Memory that a later tile will need: `ahead_pace` floats are fetched per step of depth. */
     const float *ahead;
-    size_t ahead_lines;
+    size_t ahead_pace;
 } gemm_tile;
 
 /* y = activation(x + bias) + residual, on a block. `y` may be `x`. */

@@ -10,6 +10,7 @@ typedef __m256 simd;
 
 #define LANES ((size_t)8)
 #define TILE_VECTORS 2
+enum { TILE_UNROLL = 4 };
 
 SIMD_INLINE simd simd_load(const float *from) {
     return _mm256_loadu_ps(from);

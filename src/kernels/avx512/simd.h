@@ -10,6 +10,7 @@ typedef __m512 simd;
 
 #define LANES ((size_t)16)
 #define TILE_VECTORS 4
+enum { TILE_UNROLL = 4 };
 
 SIMD_INLINE simd simd_load(const float *from) {
     return _mm512_loadu_ps(from);

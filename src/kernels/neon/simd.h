@@ -10,6 +10,7 @@ typedef float32x4_t simd;
 
 #define LANES ((size_t)4)
 #define TILE_VECTORS 4
+enum { TILE_UNROLL = 1 };
 
 SIMD_INLINE simd simd_load(const float *from) {
     return vld1q_f32(from);

@@ -13,6 +13,7 @@ typedef uint32_t simd_bits __attribute__((vector_size(16)));
 
 #define LANES ((size_t)4)
 #define TILE_VECTORS 2
+enum { TILE_UNROLL = 2 };
 
 SIMD_INLINE simd simd_load(const float *from) {
     simd v;

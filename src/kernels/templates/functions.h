@@ -2,7 +2,12 @@
  *
  * Each polynomial or ratio is a minimax fit of the relative error, found by Lawson's reweighted
  * least squares on 3,000 Chebyshev nodes in float64, with the leading terms of the Taylor series
- * held exact, so that tiny arguments lose nothing. */
+ * held exact, so that tiny arguments lose nothing.
+ *
+ * The worst relative errors against libm's float64, with or without fused multiply-adds, over every
+ * 7th float from 0.01 to 128 in size and every 1,009th of the rest:
+ *
+ *   exp 2.0e-7    sigmoid 2.5e-7    tanh 4.2e-7    erf 4.3e-7    both GELUs 2.5e-7 of |x| */
 #ifndef THAW_KERNELS_TEMPLATES_FUNCTIONS_H
 #define THAW_KERNELS_TEMPLATES_FUNCTIONS_H
 

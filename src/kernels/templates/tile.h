@@ -8,6 +8,10 @@ enum { PANEL_COLUMNS = TILE_VECTORS * LANES };
 
 typedef simd tile_sums[TILE_ROWS][TILE_VECTORS];
 
+SIMD_INLINE void prefetch_to_l2(const float *address) {
+    __builtin_prefetch(address, 0, 2);
+}
+
 /* Adds the product of a column of `a` and a row of `b`. */
 SIMD_INLINE void tile_step(tile_sums sums, const float *a, size_t a_stride, const float *b,
                            size_t rows, size_t vectors) {
@@ -35,16 +39,16 @@ SIMD_INLINE void multiply_shaped(const gemm_tile *tile, size_t rows, size_t vect
                 tile->resume ? simd_load(tile->c + row * tile->c_stride + v * LANES) : simd_all(0);
     }
 
-    const float *a = tile->a, *b = tile->b, *ahead = tile->ahead;
-    for (size_t turns = tile->depth / TILE_STEPS; turns > 0; turns--) {
-        for (size_t lines = tile->ahead_lines; lines > 0; lines--, ahead += LINE_FLOATS)
-            __builtin_prefetch(ahead, 0, 2);
-        UNROLLED
-        for (size_t step = 0; step < TILE_STEPS; step++, a++, b += width)
-            tile_step(sums, a, a_stride, b, rows, vectors);
-    }
-    for (size_t steps = tile->depth % TILE_STEPS; steps > 0; steps--, a++, b += width)
+    const size_t pace = tile->ahead_pace;
+    const float *a = tile->a, *b = tile->b;
+    const float *ahead = pace > 0 ? tile->ahead : b; /* A bad address would cost a page walk. */
+#pragma GCC unroll TILE_UNROLL
+    for (size_t steps = tile->depth; steps > 0; steps--, a++, b += width, ahead += pace) {
+        prefetch_to_l2(ahead);
+        if (width > LINE_FLOATS)
+            prefetch_to_l2(ahead + pace / 2);
         tile_step(sums, a, a_stride, b, rows, vectors);
+    }
 
     float *c = tile->c;
     const size_t c_stride = tile->c_stride;

@@ -2,6 +2,7 @@
  *
  *   simd                  a vector of LANES floats
  *   TILE_VECTORS          2 or 4: how many vectors wide a tile of sums fits in the registers
+ *   TILE_UNROLL           how far to unroll the tile's loop; too far, and compilers spill the sums
  *   simd_load, _store     at any float's address
  *   simd_all(x)           x in every lane
  *   simd_add, _sub, _mul, _div
@@ -37,16 +38,16 @@ SIMD_INLINE void simd_store_up_to(float *to, size_t count, simd v) {
     memcpy(to, lanes, count * sizeof(float));
 }
 
-/* Runs `statement` for each vector in `count` floats, with `i` at its start and `n` floats in it.
+/* Runs a statement for each vector in `count` floats, with `i` at its start and `n` floats in it.
  * Whole vectors get a loop of their own, in which `n` is a constant. */
-#define EACH_VECTOR(i, n, count, statement)                                                        \
+#define EACH_VECTOR(i, n, count, ...)                                                              \
     do {                                                                                           \
         size_t i = 0;                                                                              \
         for (const size_t n = LANES; (i) + (n) <= (count); (i) += (n))                             \
-            statement;                                                                             \
+            __VA_ARGS__;                                                                           \
         const size_t n = (count) - (i);                                                            \
         if ((n) > 0)                                                                               \
-            statement;                                                                             \
+            __VA_ARGS__;                                                                           \
     } while (0)
 
 /* NaN stays NaN. */
