@@ -67,22 +67,8 @@ def test_run(case, tmp_path, record_property):
     assert worst <= TOLERANCE
 
 
-def spans(answer):
-    return {(entity["label"], entity["start"], entity["end"]) for entity in answer["entities"]}
-
-
-def test_long_texts(case, tmp_path, record_property):
+def test_long_texts(case, tmp_path):
     got, want, notices = predict(case, slice(COUNT, None), tmp_path)
-    assert len(got) == len(want) > 0
-    if case.task != "tag":
-        assert_same(got, want)
-        assert case.task == "answer" or notices, "text was cut without a notice"
-        return
-    # A tag depends on where its window begins, which is each program's own choice. So most
-    # entities must be shared, and some must lie in the text's last stretch.
-    for ours, theirs in zip(map(spans, got), map(spans, want), strict=True):
-        shared = ours & theirs
-        f1 = 2 * len(shared) / (len(ours) + len(theirs))
-        record_property(f"{case.name}: a long text, 1 - F1 of entities", f"{1 - f1:.2f}")
-        assert f1 >= 0.7
-        assert max(end for *_, end in shared) >= 0.9 * max(end for *_, end in theirs)
+    assert want
+    assert_same(got, want)
+    assert case.task in ("tag", "answer") or notices, "text was cut without a notice"

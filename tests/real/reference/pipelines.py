@@ -44,8 +44,7 @@ def classify(model, tokenizer, rows):
 
 def tag(model, tokenizer, rows):
     pipe = transformers.TokenClassificationPipeline(model=model, tokenizer=tokenizer, device="cpu")
-    stride = tokenizer.model_max_length // 4
-    found = pipe([row["text"] for row in rows], aggregation_strategy="simple", stride=stride)
+    found = pipe([row["text"] for row in rows], aggregation_strategy="simple")
 
     def entity(group):
         span = {"start": int(group["start"]), "end": int(group["end"])}
@@ -85,7 +84,7 @@ def predict(task, model, tokenizer, rows):
 
 
 class Replay(transformers.BertPreTrainedModel):
-    """Gives a pipeline the logits of TensorFlow's one-row runs, so that transformers decodes them.
+    """Gives a pipeline logits from recorded one-row runs, so that transformers decodes them.
 
     A run's inputs are in Google's order: ids, mask, segments.
     """
@@ -98,13 +97,13 @@ class Replay(transformers.BertPreTrainedModel):
             [ids], [mask], _ = run["inputs"].values()
             self.recorded[tuple(ids[: sum(mask)])] = run["outputs"]
 
-    def forward(self, input_ids, attention_mask, **_):
-        ids = input_ids[attention_mask == 1].tolist()
+    def forward(self, input_ids, **_):
+        [ids] = input_ids.tolist()
         outputs = ModelOutput()
         for name, value in self.recorded[tuple(ids)].items():
             tensor = torch.tensor(value)
             by_token = name != "logits" or tensor.ndim == 3
-            outputs[name] = tensor[:, : input_ids.shape[1]] if by_token else tensor
+            outputs[name] = tensor[:, : len(ids)] if by_token else tensor
         return outputs
 
 
