@@ -75,6 +75,16 @@ char *arena_printf(arena *a, const char *format, ...) {
     return text;
 }
 
+void arena_adopt(arena *a, arena *other) {
+    arena_chunk **end = &other->chunks;
+    while (*end)
+        end = &(*end)->older;
+    *end = a->chunks;
+    a->chunks = other->chunks;
+    other->chunks = NULL;
+    arena_free(other);
+}
+
 void arena_free(arena *a) {
     while (a->chunks) {
         arena_chunk *older = a->chunks->older;

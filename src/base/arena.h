@@ -31,6 +31,9 @@ static inline thaw_status arena_fail(const arena *a, thaw_error *err) {
     return THAW_ERROR_MEMORY;
 }
 
+/* Makes all that is in `other` live as long as `a`, and leaves `other` empty. */
+void arena_adopt(arena *a, arena *other);
+
 /* Frees everything. The arena may be used again. */
 void arena_free(arena *a);
 

@@ -15,12 +15,12 @@
     } while (0)
 
 /* `return FAIL(err, THAW_ERROR_DATA, "...", ...)`. A macro, so that analysers see the status. */
-#define FAIL(err, status, ...) (error_set((err), (status), __VA_ARGS__), (status))
+#define FAIL(err, status, ...) (error_set((err), (status), __VA_ARGS__), (thaw_status)(status))
 #define FAIL_MEMORY(err) FAIL((err), THAW_ERROR_MEMORY, "out of memory")
 
 /* Reports errno after "`message`: ", as THAW_ERROR_NOT_FOUND or THAW_ERROR_IO. */
 #define FAIL_ERRNO(err, ...)                                                                       \
-    (error_set_errno((err), __VA_ARGS__) ? THAW_ERROR_NOT_FOUND : THAW_ERROR_IO)
+    ((thaw_status)(error_set_errno((err), __VA_ARGS__) ? THAW_ERROR_NOT_FOUND : THAW_ERROR_IO))
 
 void error_set(thaw_error *err, thaw_status status, const char *format, ...) PRINTF_LIKE(3, 4);
 

@@ -1,0 +1,4 @@
+thaw_layer(model
+    SOURCES inspect.c model.c predict.c program_cache.c run.c session.c text_head.c text_inputs.c
+            text_program.c
+    USES runtime text)

@@ -68,6 +68,9 @@ static inline signature *model_signature(const thaw_model *m) {
 /* Appends to a signature's list, reporting to the builder. The name is borrowed. */
 void model_add_port(builder *b, port_list *ports, const char *name, value *v);
 
+/* Ends a message with the first few names. */
+void port_list_append_names(thaw_error *err, const port_list *ports);
+
 /* The tensor that a caller means by `name`: one of `ports`, or else any of the graph's, with or
  * without ":0". `side` is "input" or "output", for the message. */
 thaw_status model_find(value **out, const thaw_model *m, const port_list *ports, const char *side,

@@ -1,0 +1,30 @@
+#include "model/model.h"
+
+#include "api/options.h"
+#include "formats/thaw/native.h"
+#include "model/inspect.h"
+
+void thaw_model_free(thaw_model *model) {
+    model_release(model);
+}
+
+thaw_status thaw_model_inspect(char **out, const thaw_model *model,
+                               const thaw_inspect_options *options, thaw_error *err) {
+    REQUIRE_OUT(out, err);
+    REQUIRE(model, err);
+    thaw_inspect_options given;
+    TRY(options_read(&given, sizeof given, options, err));
+    return model_inspect(out, model, &given, err);
+}
+
+thaw_status thaw_model_save(const thaw_model *model, const char *path,
+                            const thaw_save_options *options, thaw_error *err) {
+    REQUIRE(model && path, err);
+    thaw_save_options given;
+    TRY(options_read(&given, sizeof given, options, err));
+    return native_save(model, path, given.replace, err);
+}
+
+uint64_t thaw_model_memory(const thaw_model *model, thaw_memory_use use) {
+    return model ? meter_used(model->meter, use) : 0;
+}

@@ -1,0 +1,111 @@
+/* From a name and options to a model or a tokenizer. */
+#include <stdlib.h>
+
+#include "api/options.h"
+#include "formats/formats.h"
+#include "store/store.h"
+
+typedef struct {
+    thaw_open_options given;
+    reporter reporter;
+    import_options import;
+} opening;
+
+static thaw_status start(opening *o, const thaw_open_options *options, thaw_error *err) {
+    const thaw_open_options *given = &o->given;
+    TRY(options_read(&o->given, sizeof o->given, options, err));
+    if ((unsigned)given->task > THAW_TASK_EMBED || (unsigned)given->pooling > THAW_POOLING_NONE ||
+        (unsigned)given->casing > THAW_CASING_KEEP || given->max_tokens < 0)
+        return FAIL(err, THAW_ERROR_ARGUMENT,
+                    "the task, pooling, casing or length is out of range");
+    if (given->pooling && given->task && given->task != THAW_TASK_EMBED)
+        return FAIL(err, THAW_ERROR_ARGUMENT, "pooling goes only with the task embed");
+    for (size_t i = 0; i < given->output_count; i++)
+        REQUIRE(given->outputs && given->outputs[i], err);
+    o->reporter = (reporter){given->notice, given->progress, given->user};
+    o->import = (import_options){given->casing, given->vocab != NULL, &o->reporter};
+    return THAW_OK;
+}
+
+static thaw_status choose_outputs(thaw_model *m, const thaw_open_options *given, thaw_error *err) {
+    port_list *own = &model_signature(m)->outputs, chosen = {0};
+    thaw_status status = THAW_OK;
+    for (size_t i = 0; i < given->output_count && status == THAW_OK; i++) {
+        port p = {arena_strdup(&m->memory, given->outputs[i])};
+        status = model_find(&p.value, m, own, "output", given->outputs[i], err);
+        if (status == THAW_OK && (!p.name || !VEC_PUSH(&chosen, p)))
+            status = arena_fail(&m->memory, err);
+    }
+    free(own->items);
+    *own = chosen;
+    return status;
+}
+
+static thaw_status choose_roles(thaw_model *m, const thaw_open_options *given, thaw_error *err) {
+    const char *names[INPUT_ROLES] = {given->ids_input, given->mask_input, given->segments_input};
+    for (input_role role = 0; role < INPUT_ROLES; role++) {
+        if (!names[role])
+            continue;
+        value *input;
+        TRY(model_find(&input, m, &model_signature(m)->inputs, "input", names[role], err));
+        m->text.roles[role] = arena_strdup(&m->memory, names[role]);
+        if (!m->text.roles[role])
+            return arena_fail(&m->memory, err);
+    }
+    return THAW_OK;
+}
+
+/* What the user says takes the place of what the files said. */
+static thaw_status apply_options(thaw_model *m, const opening *o, thaw_error *err) {
+    const thaw_open_options *given = &o->given;
+    text_settings *text = &m->text;
+    if (given->vocab) {
+        tokenizer_options how = {m->meter, given->casing, &o->reporter};
+        TRY(tokenizer_load(&text->tokenizer, given->vocab, &how, err));
+    }
+    if (given->labels)
+        TRY(labels_load(&text->labels, &m->memory, given->labels, err));
+    if (given->output_count > 0) {
+        TRY(choose_outputs(m, given, err));
+        text->pooling = THAW_POOLING_AUTO;
+    }
+    text->task = given->pooling ? THAW_TASK_EMBED : given->task ? given->task : text->task;
+    text->pooling = given->pooling ? given->pooling : text->pooling;
+    text->max_tokens = given->max_tokens ? given->max_tokens : text->max_tokens;
+    return choose_roles(m, given, err);
+}
+
+static thaw_status fill_model(thaw_model *m, const opening *o, thaw_error *err) {
+    path_buffer path;
+    TRY(store_resolve(path, m->name, STORE_WHOLE_MODEL, &o->reporter, err));
+    TRY(formats_import(m, path, &o->import, err));
+    return apply_options(m, o, err);
+}
+
+thaw_status thaw_model_open(thaw_model **out, const char *name, const thaw_open_options *options,
+                            thaw_error *err) {
+    REQUIRE_OUT(out, err);
+    REQUIRE(name, err);
+    opening o;
+    thaw_model *m;
+    TRY(start(&o, options, err));
+    TRY(model_create(&m, name, o.given.max_memory, err));
+    thaw_status status = fill_model(m, &o, err);
+    if (status == THAW_OK)
+        *out = m;
+    else
+        model_release(m);
+    return status;
+}
+
+thaw_status thaw_tokenizer_open(thaw_tokenizer **out, const char *name,
+                                const thaw_open_options *options, thaw_error *err) {
+    REQUIRE_OUT(out, err);
+    REQUIRE(name, err);
+    opening o;
+    path_buffer path;
+    TRY(start(&o, options, err));
+    TRY(store_resolve(path, name, STORE_TOKENIZER_ONLY, &o.reporter, err));
+    o.import.skip_tokenizer = false;
+    return formats_load_tokenizer(out, o.given.vocab ? o.given.vocab : path, &o.import, err);
+}

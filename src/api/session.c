@@ -1,0 +1,46 @@
+#include "model/session.h"
+
+#include "api/options.h"
+#include "model/text_inputs.h"
+
+thaw_status thaw_session_create(thaw_session **out, thaw_model *model,
+                                const thaw_session_options *options, thaw_error *err) {
+    REQUIRE_OUT(out, err);
+    REQUIRE(model, err);
+    thaw_session_options given;
+    TRY(options_read(&given, sizeof given, options, err));
+    return session_create(out, model, &given, err);
+}
+
+void thaw_session_free(thaw_session *session) {
+    session_free(session);
+}
+
+thaw_status thaw_session_run(thaw_tensors **out, thaw_session *session, const thaw_tensors *inputs,
+                             const char *const *outputs, size_t output_count, thaw_error *err) {
+    REQUIRE_OUT(out, err);
+    REQUIRE(session && inputs, err);
+    for (size_t i = 0; i < output_count; i++)
+        REQUIRE(outputs && outputs[i], err);
+    return session_run(out, session, inputs, outputs, output_count, err);
+}
+
+thaw_status thaw_session_predict(thaw_predictions **out, thaw_session *session,
+                                 const thaw_text *texts, size_t count, thaw_error *err) {
+    REQUIRE_OUT(out, err);
+    REQUIRE(session, err);
+    for (size_t i = 0; i < count; i++)
+        REQUIRE(texts && texts[i].text, err);
+    return session_predict(out, session, texts, count, err);
+}
+
+thaw_status thaw_model_sample_inputs(thaw_tensors **out, const thaw_model *model, int *batch,
+                                     int *tokens, thaw_error *err) {
+    REQUIRE_OUT(out, err);
+    REQUIRE(model && batch && tokens, err);
+    return text_inputs_sample(out, model, batch, tokens, err);
+}
+
+const thaw_session_stats *thaw_session_get_stats(const thaw_session *session) {
+    return session ? &session->stats : NULL;
+}

@@ -1,0 +1,73 @@
+#include "formats/formats.h"
+
+#include <string.h>
+
+#include "base/path.h"
+#include "formats/foreign.h"
+#include "formats/hf/hf.h"
+#include "formats/safetensors/safetensors.h"
+#include "formats/tensorflow/graph_def.h"
+#include "formats/thaw/native.h"
+
+typedef struct {
+    char bytes[1024];
+    size_t size;
+} file_head;
+
+static thaw_status read_head(file_head *out, const char *path, thaw_error *err) {
+    file *f;
+    TRY(file_open(&f, path, err));
+    out->size = size_min(f->size, sizeof out->bytes);
+    thaw_status status = file_read(f, 0, out->bytes, out->size, err);
+    file_close(f);
+    return status;
+}
+
+/* People name the weights or the config as often as the folder. */
+static bool is_part_of_hf_folder(path_buffer folder, const char *path, const file_head *head) {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    return (strcmp(name, "config.json") == 0 || strcmp(name, "model.safetensors.index.json") == 0 ||
+            (strncmp(name, "model", 5) == 0 && safetensors_looks_like(head->bytes, head->size))) &&
+           path_format(folder, NULL, "%.*s.", (int)(name - path), path) == THAW_OK &&
+           hf_is_folder(folder);
+}
+
+thaw_status formats_import(thaw_model *m, const char *path, const import_options *options,
+                           thaw_error *err) {
+    if (path_is_folder(path))
+        return hf_is_folder(path) ? hf_import(m, path, options, err)
+                                  : foreign_refuse_folder(path, err);
+    file_head head;
+    path_buffer folder;
+    TRY(read_head(&head, path, err));
+    if (native_is_file(path))
+        return native_import(m, path, options, err);
+    if (is_part_of_hf_folder(folder, path, &head))
+        return hf_import(m, folder, options, err);
+    if (safetensors_looks_like(head.bytes, head.size))
+        return FAIL(err, THAW_ERROR_MODEL,
+                    "%s holds only weights; it must be the model.safetensors of a folder that also "
+                    "has the model's config.json",
+                    path);
+    if (tf_looks_like_graph_def(head.bytes, head.size))
+        return tf_import_graph_def(m, path, err);
+    return foreign_refuse_file(path, head.bytes, head.size, err);
+}
+
+thaw_status formats_load_tokenizer(thaw_tokenizer **out, const char *path,
+                                   const import_options *options, thaw_error *err) {
+    tokenizer_options how = {.casing = options->casing, .reporter = options->reporter};
+    if (path_is_folder(path))
+        return tokenizer_load(out, path, &how, err);
+    file_head head;
+    path_buffer folder;
+    TRY(read_head(&head, path, err));
+    if (native_is_file(path))
+        return native_load_tokenizer(out, path, options, err);
+    if (is_part_of_hf_folder(folder, path, &head))
+        return tokenizer_load(out, folder, &how, err);
+    if (tf_looks_like_graph_def(head.bytes, head.size))
+        return FAIL(err, THAW_ERROR_MODEL, "%s holds no vocabulary; give one as --vocab vocab.txt",
+                    path);
+    return tokenizer_load(out, path, &how, err);
+}

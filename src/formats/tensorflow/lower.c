@@ -1,0 +1,35 @@
+#include "formats/tensorflow/lower.h"
+
+#include <string.h>
+
+value *tf_input(tf_lowering *l, size_t index) {
+    if (index < l->inputs.count)
+        return l->inputs.items[index];
+    return builder_fail(l->b, THAW_ERROR_MODEL, "it has only %zu inputs", l->inputs.count);
+}
+
+void tf_give(tf_lowering *l, value *v) {
+    builder_list(l->b, &l->outputs, v);
+}
+
+void tf_give_all(tf_lowering *l, value *first) {
+    for (size_t i = 0; i < first->producer->output_count; i++)
+        tf_give(l, first + i);
+}
+
+value *tf_number(tf_lowering *l, double number) {
+    return build_scalar(l->b, tf_attr_dtype(l->node, "T", tf_input(l, 0)->type.dtype), number);
+}
+
+void tf_lower_directly(tf_lowering *l) {
+    tf_give_all(l, build_op(l->b, l->op, NULL, l->inputs.items, l->inputs.count));
+}
+
+const tf_op *tf_find_op(const char *name) {
+    static const tf_op *const tables[] = {tf_structure_ops, tf_math_ops, tf_array_ops};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        for (const tf_op *row = tables[i]; row->name; row++)
+            if (strcmp(row->name, name) == 0)
+                return row;
+    return NULL;
+}

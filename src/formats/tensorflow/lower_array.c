@@ -1,0 +1,142 @@
+/* Ops that measure, shape, slice, gather and fill. */
+#include "formats/tensorflow/lower.h"
+
+static void give_index(tf_lowering *l, value *v) {
+    tf_give(l, build_cast(l->b, v, tf_attr_dtype(l->node, "out_type", THAW_INT32)));
+}
+
+static void lower_shape(tf_lowering *l) {
+    for (size_t i = 0; i == 0 || i < l->inputs.count; i++)
+        give_index(l, BUILD(l->b, &op_shape, tf_input(l, i)));
+}
+
+static value *count_of(builder *b, value *x) {
+    return BUILD(b, &op_reduce_prod, BUILD(b, &op_shape, x), build_int(b, 0));
+}
+
+static void lower_size(tf_lowering *l) {
+    give_index(l, count_of(l->b, tf_input(l, 0)));
+}
+
+static void lower_rank(tf_lowering *l) {
+    give_index(l, count_of(l->b, BUILD(l->b, &op_shape, tf_input(l, 0))));
+}
+
+static void lower_squeeze(tf_lowering *l) {
+    int64_t axes[THAW_MAX_RANK + 1];
+    size_t count =
+        size_min(tf_attr_ints(axes, COUNT_OF(axes), l->node, "squeeze_dims"), COUNT_OF(axes));
+    tf_give(l, BUILD(l->b, &op_squeeze, tf_input(l, 0),
+                     count > 0 ? build_ints(l->b, axes, count) : NULL));
+}
+
+static void lower_strided_slice(tf_lowering *l) {
+    attr masks[OP_MAX_ATTRS] = {0};
+    for (size_t i = 0; i < op_attr_count(&op_strided_slice); i++)
+        masks[i].i = tf_attr_int(l->node, op_strided_slice.attrs[i].name, 0);
+    tf_give(l, build_op(l->b, &op_strided_slice, masks, l->inputs.items, l->inputs.count));
+}
+
+static void give_joined(tf_lowering *l, size_t first_part, value *axis) {
+    builder_list(l->b, &l->inputs, axis);
+    if (l->b->status == THAW_OK)
+        tf_give(l, build_op(l->b, &op_concat, NULL, l->inputs.items + first_part,
+                            l->inputs.count - first_part));
+}
+
+static void lower_old_concat(tf_lowering *l) {
+    give_joined(l, 1, tf_input(l, 0));
+}
+
+static void lower_pack(tf_lowering *l) {
+    value *axis = build_int(l->b, tf_attr_int(l->node, "axis", 0));
+    for (size_t i = 0; i < l->inputs.count; i++)
+        l->inputs.items[i] = BUILD(l->b, &op_expand_dims, l->inputs.items[i], axis);
+    give_joined(l, 0, axis);
+}
+
+static void lower_unpack(tf_lowering *l) {
+    int64_t count = tf_attr_int(l->node, "num", 0), axis = tf_attr_int(l->node, "axis", 0);
+    if (count > OP_MAX_OUTPUTS)
+        builder_fail(l->b, THAW_ERROR_UNSUPPORTED, "it has more than %d outputs", OP_MAX_OUTPUTS);
+    for (int64_t i = 0; i < count && l->b->status == THAW_OK; i++)
+        tf_give(l, build_take(l->b, tf_input(l, 0), axis, i));
+}
+
+static void give_parts(tf_lowering *l, value *x, value *axis, value *sizes) {
+    tf_give_all(l, BUILD_WITH(l->b, &op_split, ATTRS({.i = tf_attr_int(l->node, "num_split", 0)}),
+                              x, axis, sizes));
+}
+
+static void lower_split(tf_lowering *l) {
+    give_parts(l, tf_input(l, 1), tf_input(l, 0), NULL);
+}
+
+static void lower_split_v(tf_lowering *l) {
+    give_parts(l, tf_input(l, 0), tf_input(l, 2), tf_input(l, 1));
+}
+
+static void lower_gather(tf_lowering *l) {
+    value *axis = l->inputs.count > 2 ? tf_input(l, 2) : build_int(l->b, 0);
+    tf_give(l, BUILD_WITH(l->b, &op_gather, ATTRS({.i = tf_attr_int(l->node, "batch_dims", 0)}),
+                          tf_input(l, 0), tf_input(l, 1), axis));
+}
+
+static void lower_one_hot(tf_lowering *l) {
+    tf_give(l, build_op(l->b, &op_one_hot, ATTRS({.i = tf_attr_int(l->node, "axis", -1)}),
+                        l->inputs.items, l->inputs.count));
+}
+
+static void lower_fill(tf_lowering *l) {
+    tf_give(l, BUILD(l->b, &op_broadcast, tf_input(l, 1), tf_input(l, 0)));
+}
+
+static void give_full_like(tf_lowering *l, double number) {
+    tf_give(l, BUILD(l->b, &op_broadcast, tf_number(l, number),
+                     BUILD(l->b, &op_shape, tf_input(l, 0))));
+}
+
+static void lower_zeros_like(tf_lowering *l) {
+    give_full_like(l, 0);
+}
+
+static void lower_ones_like(tf_lowering *l) {
+    give_full_like(l, 1);
+}
+
+static void lower_random_uniform(tf_lowering *l) {
+    thaw_dtype dtype = tf_attr_dtype(l->node, "dtype", THAW_FLOAT32);
+    if (dtype != THAW_FLOAT32 && dtype != THAW_FLOAT64) /* Narrowing could round up to 1. */
+        builder_fail(l->b, THAW_ERROR_UNSUPPORTED, "it gives %s", dtype_name(dtype));
+    tf_give(l, build_cast(l->b, BUILD(l->b, &op_random_uniform, tf_input(l, 0)), dtype));
+}
+
+const tf_op tf_array_ops[] = {
+    {"Shape", lower_shape},
+    {"ShapeN", lower_shape},
+    {"Size", lower_size},
+    {"Rank", lower_rank},
+    {"Reshape", tf_lower_directly, &op_reshape},
+    {"ExpandDims", tf_lower_directly, &op_expand_dims},
+    {"Squeeze", lower_squeeze},
+    {"Transpose", tf_lower_directly, &op_transpose},
+    {"BroadcastTo", tf_lower_directly, &op_broadcast},
+    {"Tile", tf_lower_directly, &op_tile},
+    {"Slice", tf_lower_directly, &op_slice},
+    {"StridedSlice", lower_strided_slice},
+    {"Concat", lower_old_concat},
+    {"ConcatV2", tf_lower_directly, &op_concat},
+    {"Pack", lower_pack},
+    {"Unpack", lower_unpack},
+    {"Split", lower_split},
+    {"SplitV", lower_split_v},
+    {"Gather", lower_gather},
+    {"GatherV2", lower_gather},
+    {"OneHot", lower_one_hot},
+    {"Fill", lower_fill},
+    {"ZerosLike", lower_zeros_like},
+    {"OnesLike", lower_ones_like},
+    {"Range", tf_lower_directly, &op_range},
+    {"RandomUniform", lower_random_uniform},
+    {0},
+};

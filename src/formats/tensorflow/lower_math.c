@@ -1,0 +1,149 @@
+/* Arithmetic, reductions and products. */
+#include "formats/tensorflow/lower.h"
+
+static void lower_cast(tf_lowering *l) {
+    tensor_type to = {.dtype = tf_attr_dtype(l->node, "DstT", THAW_DTYPE_UNKNOWN)};
+    tf_give(l, BUILD_WITH(l->b, &op_cast, ATTRS({.type = &to}), tf_input(l, 0)));
+}
+
+static void lower_add_n(tf_lowering *l) {
+    value *sum = tf_input(l, 0);
+    for (size_t i = 1; i < l->inputs.count; i++)
+        sum = BUILD(l->b, &op_add, sum, tf_input(l, i));
+    tf_give(l, sum);
+}
+
+static void lower_bias_add(tf_lowering *l) {
+    if (proto_equals(tf_attr_field(l->node, "data_format", TF_TEXT).bytes, "NCHW"))
+        builder_fail(l->b, THAW_ERROR_UNSUPPORTED, "its data format is NCHW");
+    tf_lower_directly(l);
+}
+
+static value *clip(builder *b, value *x, value *least, value *most) {
+    return BUILD(b, &op_maximum, BUILD(b, &op_minimum, x, most), least);
+}
+
+static void lower_clip(tf_lowering *l) {
+    tf_give(l, clip(l->b, tf_input(l, 0), tf_input(l, 1), tf_input(l, 2)));
+}
+
+static void lower_relu6(tf_lowering *l) {
+    tf_give(l, clip(l->b, tf_input(l, 0), tf_number(l, 0), tf_number(l, 6)));
+}
+
+static void lower_leaky_relu(tf_lowering *l) {
+    builder *b = l->b;
+    value *x = tf_input(l, 0), *alpha = tf_number(l, tf_attr_float(l->node, "alpha", 0.2f));
+    tf_give(l, BUILD(b, &op_select, BUILD(b, &op_greater, x, tf_number(l, 0)), x,
+                     BUILD(b, &op_mul, x, alpha)));
+}
+
+/* In the first Select, a vector of conditions picks whole rows. */
+static void lower_select(tf_lowering *l) {
+    value *condition = BUILD(l->b, &op_align_leading, tf_input(l, 0), tf_input(l, 1));
+    tf_give(l, BUILD(l->b, &op_select, condition, tf_input(l, 1), tf_input(l, 2)));
+}
+
+static void lower_reduction(tf_lowering *l) {
+    tf_give(l, BUILD_WITH(l->b, l->op, ATTRS({.i = tf_attr_bool(l->node, "keep_dims", false)}),
+                          tf_input(l, 0), tf_input(l, 1)));
+}
+
+static void lower_extreme(tf_lowering *l) {
+    tf_give(l, build_cast(l->b, BUILD(l->b, l->op, tf_input(l, 0), tf_input(l, 1)),
+                          tf_attr_dtype(l->node, "output_type", THAW_INT64)));
+}
+
+static void lower_matmul(tf_lowering *l) {
+    const tf_node *n = l->node;
+    bool flip_a = tf_attr_bool(n, "transpose_a", false) || tf_attr_bool(n, "adj_x", false);
+    bool flip_b = tf_attr_bool(n, "transpose_b", false) || tf_attr_bool(n, "adj_y", false);
+    thaw_dtype wider = tf_attr_dtype(n, "Tout", THAW_DTYPE_UNKNOWN);
+    value *a = tf_input(l, 0), *b = tf_input(l, 1);
+    tf_give(l, BUILD_WITH(l->b, &op_matmul, ATTRS({.i = flip_a}, {.i = flip_b}),
+                          wider ? build_cast(l->b, a, wider) : a,
+                          wider ? build_cast(l->b, b, wider) : b));
+}
+
+#define DIRECT(name, op)                                                                           \
+    { name, tf_lower_directly, &op_##op }
+
+const tf_op tf_math_ops[] = {
+    DIRECT("Abs", abs),
+    DIRECT("Neg", neg),
+    DIRECT("Sign", sign),
+    DIRECT("Square", square),
+    DIRECT("Sqrt", sqrt),
+    DIRECT("Rsqrt", rsqrt),
+    DIRECT("Reciprocal", reciprocal),
+    DIRECT("Inv", reciprocal),
+    DIRECT("Exp", exp),
+    DIRECT("Expm1", expm1),
+    DIRECT("Log", log),
+    DIRECT("Log1p", log1p),
+    DIRECT("Sin", sin),
+    DIRECT("Cos", cos),
+    DIRECT("Erf", erf),
+    DIRECT("Erfc", erfc),
+    DIRECT("Tanh", tanh),
+    DIRECT("Sigmoid", sigmoid),
+    DIRECT("Softplus", softplus),
+    DIRECT("Relu", relu),
+    DIRECT("Floor", floor),
+    DIRECT("Ceil", ceil),
+    DIRECT("Round", round),
+    DIRECT("Rint", round),
+    DIRECT("IsNan", is_nan),
+    DIRECT("IsInf", is_inf),
+    DIRECT("IsFinite", is_finite),
+    DIRECT("LogicalNot", not ),
+    DIRECT("Add", add),
+    DIRECT("AddV2", add),
+    DIRECT("Sub", sub),
+    DIRECT("Mul", mul),
+    DIRECT("Div", div),
+    DIRECT("RealDiv", div),
+    DIRECT("TruncateDiv", div),
+    DIRECT("DivNoNan", div_no_nan),
+    DIRECT("FloorDiv", floor_div),
+    DIRECT("FloorMod", floor_mod),
+    DIRECT("Mod", mod),
+    DIRECT("TruncateMod", mod),
+    DIRECT("Pow", pow),
+    DIRECT("Maximum", maximum),
+    DIRECT("Minimum", minimum),
+    DIRECT("SquaredDifference", squared_difference),
+    DIRECT("Equal", equal),
+    DIRECT("NotEqual", not_equal),
+    DIRECT("Less", less),
+    DIRECT("LessEqual", less_equal),
+    DIRECT("Greater", greater),
+    DIRECT("GreaterEqual", greater_equal),
+    DIRECT("LogicalAnd", and),
+    DIRECT("LogicalOr", or),
+    DIRECT("SelectV2", select),
+    DIRECT("Softmax", softmax),
+    DIRECT("LogSoftmax", log_softmax),
+    {"Cast", lower_cast},
+    {"AddN", lower_add_n},
+    {"BiasAdd", lower_bias_add, &op_add},
+    {"BiasAddV1", lower_bias_add, &op_add},
+    {"ClipByValue", lower_clip},
+    {"Relu6", lower_relu6},
+    {"LeakyRelu", lower_leaky_relu},
+    {"Select", lower_select},
+    {"Sum", lower_reduction, &op_reduce_sum},
+    {"Mean", lower_reduction, &op_reduce_mean},
+    {"Prod", lower_reduction, &op_reduce_prod},
+    {"Max", lower_reduction, &op_reduce_max},
+    {"Min", lower_reduction, &op_reduce_min},
+    {"All", lower_reduction, &op_reduce_all},
+    {"Any", lower_reduction, &op_reduce_any},
+    {"ArgMax", lower_extreme, &op_argmax},
+    {"ArgMin", lower_extreme, &op_argmin},
+    {"MatMul", lower_matmul},
+    {"BatchMatMul", lower_matmul},
+    {"BatchMatMulV2", lower_matmul},
+    {"BatchMatMulV3", lower_matmul},
+    {0},
+};

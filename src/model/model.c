@@ -1,0 +1,114 @@
+#include "model/model.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/program_cache.h"
+
+static thaw_status set_up(thaw_model *m, const char *name, uint64_t max_memory, thaw_error *err) {
+    m->memory.meter = m->meter = meter_create(max_memory);
+    if (!m->meter || !VEC_PUSH(&m->signatures, (signature){0}))
+        return FAIL_MEMORY(err);
+    m->name = arena_strdup(&m->memory, name);
+    if (!m->name)
+        return arena_fail(&m->memory, err);
+    return program_cache_create(&m->programs, m->meter, err);
+}
+
+thaw_status model_create(thaw_model **out, const char *name, uint64_t max_memory, thaw_error *err) {
+    *out = NULL;
+    thaw_model *m = calloc(1, sizeof *m);
+    if (!m)
+        return FAIL_MEMORY(err);
+    m->holders = 1;
+    thaw_status status = set_up(m, name, max_memory, err);
+    if (status == THAW_OK)
+        *out = m;
+    else
+        model_release(m);
+    return status;
+}
+
+void model_hold(thaw_model *m) {
+    m->holders++;
+}
+
+void model_release(thaw_model *m) {
+    if (!m || atomic_fetch_sub(&m->holders, 1) != 1)
+        return;
+    program_cache_free(m->programs);
+    tokenizer_free(m->text.tokenizer);
+    for (size_t i = 0; i < m->signatures.count; i++) {
+        free(m->signatures.items[i].inputs.items);
+        free(m->signatures.items[i].outputs.items);
+    }
+    for (size_t i = 0; i < m->files.count; i++)
+        file_close(m->files.items[i]);
+    free(m->signatures.items);
+    free(m->files.items);
+    free(m->weights.items);
+    graph_free(&m->graph);
+    arena_free(&m->memory);
+    meter_release(m->meter);
+    free(m);
+}
+
+thaw_status model_open_file(const file **out, thaw_model *m, const char *path, thaw_error *err) {
+    *out = NULL;
+    if (!VEC_RESERVE(&m->files, m->files.count + 1))
+        return FAIL_MEMORY(err);
+    TRY(file_open(&m->files.items[m->files.count], path, err));
+    *out = m->files.items[m->files.count++];
+    return THAW_OK;
+}
+
+thaw_status model_add_weight(const weight **out, thaw_model *m, const weight *w, thaw_error *err) {
+    const char *name = w->name ? w->name : "";
+    if (dtype_size(w->dtype) == 0 || !shape_is_valid(&w->shape) ||
+        (!w->data && (!w->file || w->dtype == THAW_STRING)))
+        return FAIL(err, THAW_ERROR_MODEL, "tensor \"%s\" cannot be %s of shape %s", name,
+                    dtype_name(w->dtype), shape_text(&w->shape).text);
+    if (!w->data && size_add(w->offset, weight_bytes(w)) > w->file->size)
+        return FAIL(err, THAW_ERROR_MODEL,
+                    "%s: the file is cut short: it ends inside tensor \"%s\"", w->file->path, name);
+    *out = arena_copy(&m->memory, w, sizeof *w);
+    if (!*out || (w->name && !VEC_PUSH(&m->weights, *out)))
+        return arena_fail(&m->memory, err);
+    return THAW_OK;
+}
+
+void model_add_port(builder *b, port_list *ports, const char *name, value *v) {
+    if (b->status == THAW_OK && (!name || !VEC_PUSH(ports, (port){name, v})))
+        builder_fail_memory(b);
+}
+
+static value *find_in_graph(const graph *g, const char *name) {
+    size_t size = strlen(name);
+    size_t index = name_table_get(&g->names, name, size);
+    if (index == NAME_ABSENT && size > 2 && strcmp(name + size - 2, ":0") == 0)
+        index = name_table_get(&g->names, name, size - 2);
+    return index == NAME_ABSENT ? NULL : g->named.items[index];
+}
+
+void port_list_append_names(thaw_error *err, const port_list *ports) {
+    for (size_t i = 0; i < size_min(ports->count, 12); i++)
+        error_append(err, "%s\"%s\"", i ? ", " : " ", ports->items[i].name);
+    if (ports->count == 0 || ports->count > 12)
+        error_append(err, "%s", ports->count ? " and more" : " none");
+}
+
+thaw_status model_find(value **out, const thaw_model *m, const port_list *ports, const char *side,
+                       const char *name, thaw_error *err) {
+    for (size_t i = 0; i < ports->count; i++) {
+        *out = ports->items[i].value;
+        if (strcmp(ports->items[i].name, name) == 0)
+            return THAW_OK;
+    }
+    *out = find_in_graph(&m->graph, name);
+    if (*out)
+        return THAW_OK;
+    error_set(err, THAW_ERROR_DATA, "%s has no %s or other tensor named \"%s\"; its %ss are",
+              m->name, side, name, side);
+    port_list_append_names(err, ports);
+    return THAW_ERROR_DATA;
+}

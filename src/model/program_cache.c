@@ -1,0 +1,115 @@
+#include "model/program_cache.h"
+
+#include <stdlib.h>
+
+thaw_status program_cache_create(program_cache **out, meter *m, thaw_error *err) {
+    *out = NULL;
+    const kernel_set *kernels;
+    TRY(kernels_choose(&kernels, err));
+    program_cache *cache = calloc(1, sizeof *cache);
+    if (!cache)
+        return FAIL_MEMORY(err);
+    pthread_mutex_init(&cache->lock, NULL);
+    cache->memory.meter = cache->weights.memory.meter = m;
+    cache->weights.kernels = kernels;
+    *out = cache;
+    return THAW_OK;
+}
+
+void program_cache_free(program_cache *cache) {
+    if (!cache)
+        return;
+    for (size_t i = 0; i < cache->programs.count; i++)
+        program_free(cache->programs.items[i]);
+    free(cache->programs.items);
+    name_table_free(&cache->index);
+    weight_store_free(&cache->weights);
+    arena_free(&cache->memory);
+    pthread_mutex_destroy(&cache->lock);
+    free(cache);
+}
+
+thaw_status program_cache_add(const program **out, program_cache *cache, graph *g,
+                              thaw_error *err) {
+    program *p;
+    TRY(program_create(&p, g, &cache->weights, err));
+    if (!VEC_PUSH(&cache->programs, p)) {
+        program_free(p);
+        return FAIL_MEMORY(err);
+    }
+    *out = p;
+    return THAW_OK;
+}
+
+static void describe_cut(buffer *key, const graph_cut *cut) {
+    buffer_append(key, &cut->feed_count, sizeof cut->feed_count);
+    for (size_t i = 0; i < cut->feed_count; i++) {
+        const feed *f = &cut->feeds[i];
+        const int64_t facts[] = {(int64_t)f->source->id, f->type.dtype, f->type.rank, f->is_fixed};
+        buffer_append(key, facts, sizeof facts);
+        buffer_append(key, &f->number, sizeof f->number);
+        buffer_append(key, f->type.dims, (size_t)f->type.rank * sizeof(dim));
+    }
+    buffer_append(key, cut->fetches, cut->fetch_count * sizeof *cut->fetches);
+}
+
+/* The literals of a failed attempt are dropped, so that bad calls cannot use up memory. */
+static thaw_status compile(const program **out, program_cache *cache, const graph *source,
+                           const graph_cut *cut, thaw_error *err) {
+    graph g = {0};
+    arena literals = {.meter = cache->memory.meter};
+    thaw_status status = passes_specialize(&g, source, cut, &literals, err);
+    if (status == THAW_OK)
+        status = passes_optimize(&g, &literals, err);
+    if (status == THAW_OK) {
+        arena_adopt(&cache->memory, &literals);
+        status = program_cache_add(out, cache, &g, err);
+    }
+    graph_free(&g);
+    arena_free(&literals);
+    return status;
+}
+
+static thaw_status find_or_compile(const program **out, program_cache *cache, const graph *source,
+                                   const graph_cut *cut, const buffer *key, thaw_error *err) {
+    size_t index = name_table_get(&cache->index, key->data, key->size);
+    if (index != NAME_ABSENT) {
+        *out = cache->programs.items[index];
+        return THAW_OK;
+    }
+    TRY(compile(out, cache, source, cut, err));
+    const char *kept = arena_copy(&cache->memory, key->data, key->size);
+    if (!kept || !name_table_put(&cache->index, kept, key->size, cache->programs.count - 1))
+        return arena_fail(&cache->memory, err);
+    return THAW_OK;
+}
+
+thaw_status program_cache_get(const program **out, program_cache *cache, const graph *source,
+                              const graph_cut *cut, thaw_error *err) {
+    buffer key = {0};
+    describe_cut(&key, cut);
+    pthread_mutex_lock(&cache->lock);
+    thaw_status status =
+        key.failed ? FAIL_MEMORY(err) : find_or_compile(out, cache, source, cut, &key, err);
+    pthread_mutex_unlock(&cache->lock);
+    buffer_free(&key);
+    return status;
+}
+
+static bool is_loaded(const program *p) {
+    for (size_t i = 0; i < p->weights.count; i++)
+        if (!p->weights.items[i]->loaded)
+            return false;
+    return true;
+}
+
+thaw_status program_cache_load(program_cache *cache, const program *p, size_t more, int threads,
+                               thaw_error *err) {
+    pthread_mutex_lock(&cache->lock);
+    thaw_status status =
+        meter_check(cache->memory.meter, size_add(weight_store_need(&p->weights), more), err);
+    if (status == THAW_OK && !is_loaded(p))
+        status = weight_store_load(&cache->weights, &p->weights, threads, err);
+    pthread_mutex_unlock(&cache->lock);
+    return status;
+}

@@ -1,0 +1,52 @@
+#include "model/session.h"
+
+#include <stdlib.h>
+
+#include "base/pool.h"
+#include "base/system.h"
+#include "model/program_cache.h"
+
+thaw_status session_create(thaw_session **out, thaw_model *m, const thaw_session_options *options,
+                           thaw_error *err) {
+    *out = NULL;
+    if (options->threads < 0 || options->threads > POOL_MAX_THREADS)
+        return FAIL(err, THAW_ERROR_ARGUMENT, "the number of threads must be from 1 to %d",
+                    POOL_MAX_THREADS);
+    thaw_session *s = malloc(sizeof *s);
+    if (!s)
+        return FAIL_MEMORY(err);
+    int threads = options->threads ? options->threads : system_usable_cores();
+    compute on = {m->programs->weights.kernels, (int)size_min((size_t)threads, POOL_MAX_THREADS)};
+    *s = (thaw_session){.model = m,
+                        .executor = {.on = on,
+                                     .workspace = {.meter = m->meter},
+                                     .trace = options->trace,
+                                     .trace_user = options->user},
+                        .reporter = {.notice = options->notice, .user = options->user},
+                        .stats = {.kernels = kernels_name(on.kernels), .threads = on.threads}};
+    model_hold(m);
+    *out = s;
+    return THAW_OK;
+}
+
+void session_free(thaw_session *s) {
+    if (!s)
+        return;
+    executor_free(&s->executor);
+    free(s->scores.items);
+    model_release(s->model);
+    free(s);
+}
+
+thaw_status session_execute(thaw_session *s, const program *p, const tensor *inputs,
+                            thaw_error *err) {
+    double start = system_seconds();
+    size_t buffers;
+    TRY(executor_bind(&buffers, &s->executor, p, inputs, err));
+    TRY(program_cache_load(s->model->programs, p, buffers, s->executor.on.threads, err));
+    double loaded = system_seconds();
+    thaw_status status = executor_run(&s->executor, p, err);
+    s->stats.load_seconds += loaded - start;
+    s->stats.compute_seconds += system_seconds() - loaded;
+    return error_at(status, err, s->model->name);
+}

@@ -1,0 +1,32 @@
+/* One caller's use of a model. */
+#ifndef THAW_MODEL_SESSION_H
+#define THAW_MODEL_SESSION_H
+
+#include "model/model.h"
+#include "runtime/executor.h"
+
+struct thaw_session {
+    thaw_model *model;
+    executor executor;
+    reporter reporter;
+    thaw_session_stats stats;
+    VEC(float) scores; /* Gathered from a graph that runs padded. */
+};
+
+thaw_status session_create(thaw_session **out, thaw_model *m, const thaw_session_options *options,
+                           thaw_error *err);
+void session_free(thaw_session *s);
+
+/* Runs `p`, loading its weights first if need be. executor_output() has the results. */
+thaw_status session_execute(thaw_session *s, const program *p, const tensor *inputs,
+                            thaw_error *err);
+
+/* In run.c. */
+thaw_status session_run(thaw_tensors **out, thaw_session *s, const thaw_tensors *inputs,
+                        const char *const *outputs, size_t output_count, thaw_error *err);
+
+/* In predict.c. */
+thaw_status session_predict(thaw_predictions **out, thaw_session *s, const thaw_text *texts,
+                            size_t count, thaw_error *err);
+
+#endif

@@ -1,0 +1,220 @@
+#include "model/text_program.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "model/program_cache.h"
+#include "passes/match.h"
+
+typedef struct {
+    text_program *out;
+    graph *graph;
+    const thaw_model *model;
+    arena *lasting;
+    const reporter *reporter;
+    port_list candidates;
+} planning;
+
+/* Marks, by value id, what cannot be computed from text: a loss that needs labels, say. */
+static void mark_out_of_reach(bool *blocked, const graph *g, const text_inputs *inputs) {
+    for (size_t i = 0; i < g->nodes.count; i++) {
+        const node *n = g->nodes.items[i];
+        bool needs_more = n->op == &op_input || n->op == &op_opaque;
+        for (size_t k = 0; k < n->input_count; k++)
+            needs_more |= n->inputs[k] && blocked[n->inputs[k]->id];
+        for (size_t k = 0; k < n->output_count; k++)
+            blocked[n->outputs[k].id] = needs_more;
+        for (size_t k = 0; k < inputs->feed_count; k++)
+            blocked[inputs->feeds[k].source->id] = false;
+    }
+}
+
+/* The outputs within reach; or, if none is, all of them, so that compiling says what is missing. */
+static thaw_status list_candidates(planning *p, thaw_error *err) {
+    const port_list *outputs = &model_signature(p->model)->outputs;
+    bool *blocked = calloc(p->model->graph.value_count + 1, sizeof *blocked);
+    if (!blocked || !VEC_RESERVE(&p->candidates, outputs->count)) {
+        free(blocked);
+        return FAIL_MEMORY(err);
+    }
+    mark_out_of_reach(blocked, &p->model->graph, &p->out->inputs);
+    for (int lenient = 0; lenient < 2 && p->candidates.count == 0; lenient++)
+        for (size_t i = 0; i < outputs->count; i++)
+            if (lenient || !blocked[outputs->items[i].value->id])
+                p->candidates.items[p->candidates.count++] = outputs->items[i];
+    free(blocked);
+    return THAW_OK;
+}
+
+static thaw_status cut_at_candidates(planning *p, thaw_error *err) {
+    const text_inputs *inputs = &p->out->inputs;
+    value **fetches = arena_alloc(p->lasting, p->candidates.count, sizeof *fetches);
+    if (!fetches)
+        return arena_fail(p->lasting, err);
+    for (size_t i = 0; i < p->candidates.count; i++)
+        fetches[i] = p->candidates.items[i].value;
+    graph_cut cut = {inputs->feeds, inputs->feed_count, fetches, p->candidates.count};
+    TRY(passes_specialize(p->graph, &p->model->graph, &cut, p->lasting, err));
+    return passes_optimize(p->graph, p->lasting, err);
+}
+
+static value *input_for(const planning *p, input_role role) {
+    int index = p->out->inputs.feed_of[role];
+    return index < 0 ? NULL : p->graph->inputs.items[index];
+}
+
+/* Makes the head's scores the graph's one output. */
+static thaw_status cut_at_head(planning *p, thaw_error *err) {
+    builder b;
+    builder_start(&b, p->graph, p->lasting, err);
+    head_search search = {p->model,       &p->out->inputs,          &b,
+                          &p->candidates, input_for(p, INPUT_MASK), p->reporter};
+    text_head head;
+    thaw_status status = text_head_find(&head, &search, err);
+    if (status == THAW_OK) {
+        p->graph->outputs.count = 0;
+        builder_list(&b, &p->graph->outputs, head.scores);
+    }
+    TRY(builder_finish(&b));
+    TRY(status);
+    p->out->width = head.width;
+    p->out->by_token = head.by_token;
+    p->out->task = (text_task){.task = head.task,
+                               .tokenizer = p->model->text.tokenizer,
+                               .labels = p->model->text.labels,
+                               .scores = head.kind,
+                               .per_token = head.task == THAW_TASK_EMBED && head.by_token};
+    return passes_optimize(p->graph, p->lasting, err);
+}
+
+/* The rows of a table that `v` takes one of for each position, or 0. */
+static int64_t position_rows(const value *v, dim tokens) {
+    slice_plan plan;
+    if (value_is(v, &op_embedding) && value_is(skip_reshapes(value_input(v, 1)), &op_range))
+        return value_input(v, 0)->type.dims[0].factor;
+    if (!slice_plan_of(&plan, v) || !value_is(value_input(v, 0), &op_constant))
+        return 0;
+    const tensor_type *table = &value_input(v, 0)->type;
+    for (int axis = 0; axis < table->rank; axis++)
+        if (dim_equal(plan.length[axis], tokens))
+            return table->dims[axis].factor;
+    return 0;
+}
+
+static thaw_status settle_length(planning *p, thaw_error *err) {
+    dim tokens = p->out->inputs.tokens;
+    int64_t most = dim_is_number(tokens) ? tokens.factor : 0, stated = p->model->text.max_tokens;
+    for (size_t i = 0; most == 0 && i < p->graph->nodes.count; i++)
+        most = position_rows(p->graph->nodes.items[i]->outputs, tokens);
+    if (most > 0 && stated > most)
+        return FAIL(err, THAW_ERROR_DATA,
+                    "the model takes at most %" PRId64
+                    " tokens, so --max-tokens cannot be %" PRId64,
+                    most, stated);
+    p->out->task.max_tokens = (size_t)(stated > 0 ? stated : most > 0 ? most : 512);
+    return THAW_OK;
+}
+
+static thaw_status number_labels(planning *p, thaw_error *err) {
+    label_list *labels = &p->out->task.labels;
+    *labels = (label_list){arena_alloc(p->lasting, p->out->width, sizeof(char *)), p->out->width};
+    for (size_t i = 0; i < labels->count; i++)
+        if (!labels->names || !(labels->names[i] = arena_printf(p->lasting, "LABEL_%zu", i)))
+            return arena_fail(p->lasting, err);
+    report_notice(p->reporter, "the model does not name its labels, so they are numbered; "
+                               "--labels FILE gives their names, one a line");
+    return THAW_OK;
+}
+
+static thaw_status settle_labels(planning *p, thaw_error *err) {
+    const text_task *task = &p->out->task;
+    if (task->task != THAW_TASK_CLASSIFY && task->task != THAW_TASK_TAG)
+        return THAW_OK;
+    if (task->scores == SCORES_LABEL_IDS)
+        return task->labels.count > 0
+                   ? THAW_OK
+                   : FAIL(err, THAW_ERROR_MODEL,
+                          "the model gives labels by number; name them with --labels FILE");
+    if (task->labels.count == 0)
+        return number_labels(p, err);
+    if (task->labels.count != p->out->width)
+        return FAIL(err, THAW_ERROR_MODEL,
+                    "there are %zu labels, but the model's head has %zu scores; --labels needs one "
+                    "line for each, in the order they had in training",
+                    task->labels.count, p->out->width);
+    return THAW_OK;
+}
+
+/* A few tokens over may be added ones that no text uses; a batch that has one is refused. */
+static thaw_status check_vocabulary(const planning *p, thaw_error *err) {
+    size_t rows = (size_t)p->out->inputs.vocabulary;
+    if (rows == 0 || !p->model->text.tokenizer)
+        return THAW_OK;
+    size_t size = tokenizer_size(p->model->text.tokenizer);
+    if (size > rows + rows / 100)
+        return FAIL(err, THAW_ERROR_MODEL,
+                    "the vocabulary has %zu tokens, but the model knows only %zu; use the one that "
+                    "it was trained with",
+                    size, rows);
+    if (size < rows - rows / 100)
+        report_notice(p->reporter,
+                      "the vocabulary has %zu tokens and the model knows %zu; is it the one that "
+                      "the model was trained with?",
+                      size, rows);
+    return THAW_OK;
+}
+
+static thaw_status plan(planning *p, thaw_error *err) {
+    TRY(check_vocabulary(p, err));
+    TRY(list_candidates(p, err));
+    TRY(cut_at_candidates(p, err));
+    TRY(cut_at_head(p, err));
+    TRY(settle_length(p, err));
+    TRY(settle_labels(p, err));
+    packing how = {input_for(p, INPUT_IDS), input_for(p, INPUT_MASK), input_for(p, INPUT_SEGMENTS),
+                   !p->out->by_token                     ? WANT_SEQUENCES
+                   : p->out->task.task == THAW_TASK_FILL ? WANT_PICKED_TOKENS
+                                                         : WANT_ALL_TOKENS};
+    return passes_pack_rows(&p->out->packed, p->graph, &how, p->lasting, err);
+}
+
+thaw_status text_program_plan(text_program *out, graph *g, const thaw_model *m, arena *lasting,
+                              const reporter *to, thaw_error *err) {
+    *out = (text_program){0};
+    TRY(text_inputs_find(&out->inputs, m, err));
+    planning p = {out, g, m, lasting, to};
+    thaw_status status = plan(&p, err);
+    free(p.candidates.items);
+    return error_at(status, err, m->name);
+}
+
+static thaw_status compile(const thaw_model *m, const reporter *to, thaw_error *err) {
+    program_cache *cache = m->programs;
+    graph g = {0};
+    arena lasting = {.meter = m->meter};
+    text_program *text = arena_alloc(&lasting, 1, sizeof *text);
+    thaw_status status =
+        text ? text_program_plan(text, &g, m, &lasting, to, err) : arena_fail(&lasting, err);
+    if (status == THAW_OK) {
+        arena_adopt(&cache->memory, &lasting);
+        status = program_cache_add(&text->program, cache, &g, err);
+    }
+    cache->text = status == THAW_OK ? text : NULL;
+    graph_free(&g);
+    arena_free(&lasting);
+    return status;
+}
+
+thaw_status text_program_get(const text_program **out, const thaw_model *m, const reporter *to,
+                             thaw_error *err) {
+    if (!m->text.tokenizer)
+        return FAIL(err, THAW_ERROR_MODEL,
+                    "%s holds no vocabulary; give the one it was trained with as --vocab vocab.txt",
+                    m->name);
+    program_cache *cache = m->programs;
+    pthread_mutex_lock(&cache->lock);
+    thaw_status status = cache->text ? THAW_OK : compile(m, to, err);
+    *out = cache->text;
+    pthread_mutex_unlock(&cache->lock);
+    return status;
+}

@@ -1,0 +1,25 @@
+/* A model made ready for text: its task, and a program from tokens to that task's scores. */
+#ifndef THAW_MODEL_TEXT_PROGRAM_H
+#define THAW_MODEL_TEXT_PROGRAM_H
+
+#include "model/text_head.h"
+#include "runtime/program.h"
+
+typedef struct text_program {
+    text_task task;
+    text_inputs inputs;
+    size_t width;  /* The scores for each token or sequence. */
+    bool by_token; /* Which of the two the graph has them for. */
+    bool packed;   /* The program takes a token_batch; otherwise, the padded `inputs`. */
+    const program *program;
+} text_program;
+
+/* Works out all but the program, and leaves its graph in the empty `g`. It needs no tokenizer. */
+thaw_status text_program_plan(text_program *out, graph *g, const thaw_model *m, arena *lasting,
+                              const reporter *to, thaw_error *err);
+
+/* The model's text program, compiled on first use. */
+thaw_status text_program_get(const text_program **out, const thaw_model *m, const reporter *to,
+                             thaw_error *err);
+
+#endif

@@ -1,0 +1,46 @@
+/* Running programs. An executor holds one caller's buffers, and keeps them from run to run. */
+#ifndef THAW_RUNTIME_EXECUTOR_H
+#define THAW_RUNTIME_EXECUTOR_H
+
+#include <thaw/session.h>
+
+#include "runtime/program.h"
+
+typedef struct run_buffer {
+    void *data;
+    size_t size;
+} run_buffer;
+
+/* Set `on`, `workspace.meter` and any `trace`; the rest starts as zeros. */
+typedef struct executor {
+    compute on;
+    op_workspace workspace;
+    thaw_trace_fn trace;
+    void *trace_user;
+
+    int64_t symbols[MAX_SYMBOLS];
+    VEC(tensor) tensors; /* By value id. */
+    VEC(run_buffer) buffers;
+    VEC(size_t) buffer_sizes;
+
+    /* For the step in hand: */
+    VEC(const tensor *) in;
+    VEC(const tensor_type *) in_types;
+    VEC(tensor_type) types;
+} executor;
+
+/* Takes the inputs of the next run, one for each of the program's and of its type, and gives the
+ * bytes of buffers that the run will add. The elements must stay until the outputs have been read.
+ */
+thaw_status executor_bind(size_t *need, executor *e, const program *p, const tensor *inputs,
+                          thaw_error *err);
+
+/* Runs the program that was just bound. Its weights must be loaded. */
+thaw_status executor_run(executor *e, const program *p, thaw_error *err);
+
+/* Valid until the next executor_bind(). */
+const tensor *executor_output(const executor *e, const program *p, size_t index);
+
+void executor_free(executor *e);
+
+#endif

@@ -1,0 +1,173 @@
+#include "runtime/weight_store.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/checked.h"
+#include "base/pool.h"
+#include "ops/ops.h"
+
+/* A larger table stays in its file: a run reads few of its rows. */
+enum { SMALL_TABLE_BYTES = 2 << 20 };
+
+static bool is_packed(weight_form form) {
+    return form == FORM_PACKED || form == FORM_PACKED_TRANSPOSED;
+}
+
+static packed_matrix matrix_of(const held_weight *h) {
+    bool transposed = h->form == FORM_PACKED_TRANSPOSED;
+    const int64_t *dims = h->tensor.shape.dims;
+    return (packed_matrix){h->tensor.data, (size_t)dims[transposed], (size_t)dims[!transposed]};
+}
+
+/* Whether the source's own elements serve, where they lie. */
+static bool stays_in_place(const held_weight *h) {
+    if (h->form == FORM_TABLE)
+        return h->source->data || tensor_bytes(&h->tensor) > SMALL_TABLE_BYTES;
+    return h->form == FORM_PLAIN && h->source->data && h->source->dtype == h->tensor.dtype;
+}
+
+static size_t bytes_to_hold(const held_weight *h, const kernel_set *kernels) {
+    if (stays_in_place(h))
+        return 0;
+    packed_matrix m = matrix_of(h);
+    return size_round_up(is_packed(h->form) ? gemm_packed_bytes(kernels, m.depth, m.columns)
+                                            : tensor_bytes(&h->tensor),
+                         METER_ALIGNMENT);
+}
+
+/* All 64-bit, so that there is no padding to spoil a comparison of bytes. */
+typedef struct {
+    const weight *source;
+    int64_t form, dtype, rank, dims[THAW_MAX_RANK];
+} held_key;
+
+thaw_status weight_store_request(held_weight **out, weight_store *store, const value *constant,
+                                 weight_form form, thaw_error *err) {
+    held_weight h = {.source = constant->producer->attrs[CONSTANT_WEIGHT].weight,
+                     .form = form,
+                     .tensor = {.dtype = constant->type.dtype}};
+    type_to_shape(&h.tensor.shape, &constant->type);
+    held_key key = {h.source, form, h.tensor.dtype, h.tensor.shape.rank};
+    memcpy(key.dims, h.tensor.shape.dims, sizeof key.dims);
+    size_t index = name_table_get(&store->index, (const char *)&key, sizeof key);
+    if (index != NAME_ABSENT) {
+        *out = store->all.items[index];
+        return THAW_OK;
+    }
+    h.bytes = bytes_to_hold(&h, store->kernels);
+    const char *kept_key = arena_copy(&store->memory, &key, sizeof key);
+    *out = arena_copy(&store->memory, &h, sizeof h);
+    if (!kept_key || !*out || !VEC_PUSH(&store->all, *out) ||
+        !name_table_put(&store->index, kept_key, sizeof key, store->all.count - 1))
+        return arena_fail(&store->memory, err);
+    return THAW_OK;
+}
+
+size_t weight_store_need(const held_list *wanted) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < wanted->count; i++)
+        bytes = size_add(bytes, wanted->items[i]->loaded ? 0 : wanted->items[i]->bytes);
+    return bytes;
+}
+
+typedef struct {
+    const kernel_set *kernels;
+    const held_weight *held;
+} packing_job;
+
+static thaw_status pack_piece(void *context, const void *elements, size_t first, size_t count,
+                              thaw_error *err) {
+    (void)err;
+    const packing_job *job = context;
+    packed_matrix to = matrix_of(job->held);
+    size_t width = (size_t)job->held->tensor.shape.dims[1];
+    (job->held->form == FORM_PACKED ? gemm_pack_rows : gemm_pack_columns)(
+        job->kernels, &to, first / width, count / width, elements, width);
+    return THAW_OK;
+}
+
+static thaw_status load_table(held_weight *h, thaw_error *err) {
+    h->table = *h->source;
+    if (!stays_in_place(h)) {
+        TRY(weight_load(h->source, h->tensor.dtype, h->tensor.data, err));
+        h->table.dtype = h->tensor.dtype;
+        h->table.data = h->tensor.data;
+    } else if (h->source->has_checksum) {
+        TRY(weight_stream(h->source, h->source->dtype, 1, NULL, NULL, err));
+    }
+    h->tensor.data = &h->table;
+    return THAW_OK;
+}
+
+static thaw_status load_one(held_weight *h, const kernel_set *kernels, thaw_error *err) {
+    /* Pieces of 16 rows fill whole cache lines of a packed panel, whichever way it lies. */
+    if (is_packed(h->form))
+        return weight_stream(h->source, THAW_FLOAT32, 16 * (size_t)h->tensor.shape.dims[1],
+                             pack_piece, &(packing_job){kernels, h}, err);
+    if (h->form == FORM_TABLE)
+        return load_table(h, err);
+    if (!stays_in_place(h))
+        return weight_load(h->source, h->tensor.dtype, h->tensor.data, err);
+    h->tensor.data = (void *)h->source->data;
+    return THAW_OK;
+}
+
+typedef struct {
+    const kernel_set *kernels;
+    const held_list *wanted;
+    atomic_int status;
+    thaw_error *err;
+} loading;
+
+static void load_task(void *context, size_t index, int seat) {
+    (void)seat;
+    loading *l = context;
+    held_weight *h = l->wanted->items[index];
+    if (h->loaded || l->status != THAW_OK)
+        return;
+    thaw_error own;
+    thaw_status status = load_one(h, l->kernels, &own);
+    int none = THAW_OK;
+    if (status != THAW_OK && atomic_compare_exchange_strong(&l->status, &none, (int)status) &&
+        l->err)
+        *l->err = own;
+}
+
+thaw_status weight_store_load(weight_store *store, const held_list *wanted, int threads,
+                              thaw_error *err) {
+    if (!VEC_RESERVE(&store->blocks, store->blocks.count + 1))
+        return FAIL_MEMORY(err);
+    /* One block for all, so that it can lie in huge pages. */
+    char *block =
+        meter_alloc(store->memory.meter, THAW_MEMORY_WEIGHTS, weight_store_need(wanted), err);
+    if (!block)
+        return THAW_ERROR_MEMORY;
+    for (size_t i = 0, offset = 0; i < wanted->count; i++) {
+        held_weight *h = wanted->items[i];
+        if (!h->loaded) {
+            h->tensor.data = block + offset;
+            offset += h->bytes;
+        }
+    }
+    loading l = {store->kernels, wanted, THAW_OK, err};
+    pool_run(threads, wanted->count, load_task, &l);
+    if (l.status != THAW_OK) {
+        meter_free(block);
+        return (thaw_status)l.status;
+    }
+    store->blocks.items[store->blocks.count++] = block;
+    for (size_t i = 0; i < wanted->count; i++)
+        wanted->items[i]->loaded = true;
+    return THAW_OK;
+}
+
+void weight_store_free(weight_store *store) {
+    for (size_t i = 0; i < store->blocks.count; i++)
+        meter_free(store->blocks.items[i]);
+    free(store->blocks.items);
+    free(store->all.items);
+    name_table_free(&store->index);
+    arena_free(&store->memory);
+}
