@@ -1,0 +1,5 @@
+thaw_unit_test(formats safetensors)
+thaw_unit_test(formats hf tiny_folder.c)
+thaw_unit_test(formats sentence tiny_folder.c)
+thaw_unit_test(formats native)
+thaw_unit_test(formats native_spec)
