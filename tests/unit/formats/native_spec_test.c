@@ -1,5 +1,6 @@
 /* Files spelt out from docs/file-format.md, without thaw's writer. They pin version 1, which must
  * open for ever, and carry unsound graphs under sound checksums. */
+#include <stdio.h>
 #include <string.h>
 
 #include "base/checksum.h"
@@ -83,6 +84,7 @@ static const char *make_file(const char *records, size_t size) {
     buffer_append(&bytes, sums, sizeof sums);
     buffer_append(&bytes, w, sizeof w);
     buffer_append(&bytes, records, size);
+    remove(scratch_path("spelt.thaw")); /* Rewriting a file makes ext4 wait for the disk. */
     const char *path = scratch_file("spelt.thaw", bytes.data, bytes.size);
     buffer_free(&bytes);
     return path;

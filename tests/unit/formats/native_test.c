@@ -2,6 +2,7 @@
 #include "formats/thaw/native.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "ops/build.h"
@@ -192,6 +193,7 @@ TEST(reads_the_tokenizer_alone) {
 
 /* Opens the bytes, and reads every constant as a run would. */
 static thaw_status use_bytes(const char *bytes, size_t size) {
+    remove(scratch_path("used.thaw")); /* Rewriting a file makes ext4 wait for the disk. */
     thaw_model *m;
     thaw_status status = open_model(&m, scratch_file("used.thaw", bytes, size));
     for (size_t i = 0; status == THAW_OK && i < m->weights.count; i++)
