@@ -28,7 +28,7 @@ bool base64_decode(buffer *out, const char *text, size_t size) {
         if (text[i] == '\n')
             continue; /* As base64(1) wraps it. */
         int letter = text[i] == '-' ? '+' : text[i] == '_' ? '/' : text[i];
-        const char *digit = memchr(alphabet, letter, 64);
+        const char *digit = letter ? strchr(alphabet, letter) : NULL;
         if (!digit)
             return false;
         bits = bits << 6 | (uint32_t)(digit - alphabet);

@@ -67,7 +67,7 @@ split_outcome cells_split(cells *c, dialect d, byte_string line) {
 }
 
 split_outcome cells_split_plainly(cells *c, dialect d, byte_string line) {
-    return split(c, d, '\0', line); /* No line holds a NUL. */
+    return split(c, d, 0xff, line); /* A byte that UTF-8 never holds. */
 }
 
 void cells_free(cells *c) {

@@ -83,9 +83,11 @@ static thaw_status refill(line_reader *r, thaw_error *err) {
     return status;
 }
 
-/* A NUL is valid UTF-8, but is what UTF-16 and binary files are full of. */
+/* A NUL is valid UTF-8, but in the first line it is the sign of UTF-16 or of a binary file. */
 static thaw_status check_text(const text_line *line, thaw_error *err) {
-    size_t valid = strnlen(line->text, utf8_valid_size(line->text, line->size));
+    size_t valid = utf8_valid_size(line->text, line->size);
+    if (line->number == 1)
+        valid = strnlen(line->text, valid);
     if (valid == line->size)
         return THAW_OK;
     return FAIL(err, THAW_ERROR_DATA,

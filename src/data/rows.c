@@ -23,7 +23,7 @@ struct thaw_rows {
 
 bool line_is_blank(const text_line *line, const char *filler) {
     for (size_t i = 0; i < line->size; i++)
-        if (line->text[i] != ' ' && !strchr(filler, line->text[i]))
+        if (line->text[i] != ' ' && !(line->text[i] && strchr(filler, line->text[i])))
             return false;
     return true;
 }

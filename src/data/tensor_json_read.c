@@ -45,7 +45,7 @@ static thaw_status check_integers(const char *text, size_t size, thaw_error *err
             for (at++; at < size && text[at] != text[start]; at++)
                 at += text[at] == '\\';
         } else if (text[at] == '-' || is_digit(text[at])) {
-            while (at + 1 < size && (is_digit(text[at + 1]) || memchr(".eE+-", text[at + 1], 5)))
+            while (at + 1 < size && text[at + 1] && strchr("0123456789.eE+-", text[at + 1]))
                 at++;
             if (!fits_64_bits(text + start, at + 1 - start))
                 return FAIL(err, THAW_ERROR_DATA,

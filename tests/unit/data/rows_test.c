@@ -62,6 +62,7 @@ TEST(every_plain_line_is_a_row) {
 TEST(bytes_that_are_not_text_stop_at_their_line) {
     stops("a.txt", "one\ncaf\xe9\n", "1=one;", "a.txt: line 2: byte 4 (0xe9) is not UTF-8");
     check(scratch_file("a.txt", "h\0i\0", 4), (thaw_rows_options){0}, "", "line 1: byte 2");
+    check(scratch_file("a.csv", "id,text\n\0,a\n", 12), (thaw_rows_options){0}, "2=a;", NULL);
 }
 
 TEST(json_lines_give_texts_and_pairs) {

@@ -1,0 +1,56 @@
+#include "api/options.h"
+#include "data/rows.h"
+#include "data/tensor_files.h"
+#include "data/tensor_json.h"
+
+thaw_status thaw_rows_open(thaw_rows **out, const char *path, const thaw_rows_options *options,
+                           thaw_error *err) {
+    REQUIRE_OUT(out, err);
+    REQUIRE(path, err);
+    thaw_rows_options known;
+    TRY(options_read(&known, sizeof known, options, err));
+    return rows_open(out, path, &known, err);
+}
+
+void thaw_rows_free(thaw_rows *rows) {
+    rows_free(rows);
+}
+
+thaw_status thaw_rows_next(const thaw_row **row, thaw_rows *rows, thaw_error *err) {
+    REQUIRE_OUT(row, err);
+    REQUIRE(rows, err);
+    return rows_next(row, rows, err);
+}
+
+bool thaw_rows_ready(thaw_rows *rows) {
+    return !rows || rows_ready(rows);
+}
+
+thaw_status thaw_tensors_read(thaw_tensors **out, const char *path, thaw_error *err) {
+    REQUIRE_OUT(out, err);
+    REQUIRE(path, err);
+    return tensors_read(out, path, err);
+}
+
+thaw_status thaw_tensor_read(thaw_tensor **out, const char *path, thaw_error *err) {
+    REQUIRE_OUT(out, err);
+    REQUIRE(path, err);
+    return tensor_read(out, path, err);
+}
+
+thaw_status thaw_tensors_json(char **out, const thaw_tensors *set, thaw_error *err) {
+    REQUIRE_OUT(out, err);
+    REQUIRE(set, err);
+    buffer json = {0};
+    tensors_put_json(&json, set);
+    return buffer_finish(out, &json, err);
+}
+
+thaw_status thaw_tensors_write(char **out, const thaw_tensors *set, const char *folder,
+                               const thaw_write_options *options, thaw_error *err) {
+    REQUIRE_OUT(out, err);
+    REQUIRE(set && folder, err);
+    thaw_write_options known;
+    TRY(options_read(&known, sizeof known, options, err));
+    return tensors_write(out, set, folder, known.replace, err);
+}
