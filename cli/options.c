@@ -1,0 +1,176 @@
+#include "options.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "terminal.h"
+#include "values.h"
+
+typedef struct option_spec {
+    const char *name;
+    const char *form; /* Of its value, for --help; NULL for a flag. */
+    const value_kind *kind;
+    size_t field;
+    const char *help;
+    char letter;
+} option_spec;
+
+#define VALUE(form, kind, field) form, &value_##kind, offsetof(arguments, field)
+#define FLAG NULL, NULL, 0
+
+static const option_spec specs[OPTION_COUNT] = {
+    [OPTION_DATA] = {"data", VALUE("FILE", name, data), "the rows to read; - is standard input"},
+    [OPTION_DATA_FORMAT] = {"data-format", VALUE("lines|jsonl|csv|tsv", choice, data_format),
+                            "default: told from the file's name or first line"},
+    [OPTION_TEXT_COLUMN] = {"text-column", VALUE("NAME", name, text_column),
+                            "the column or key that holds the text"},
+    [OPTION_PAIR_COLUMN] = {"pair-column", VALUE("NAME", name, pair_column),
+                            "the one that holds its pair or context"},
+    [OPTION_PAIR] = {"pair", VALUE("TEXT", text, pair), "a second text to go with every text"},
+    [OPTION_CONTEXT] = {"context", VALUE("TEXT", text, pair),
+                        "the passage to answer every question from"},
+    [OPTION_INPUTS] = {"inputs", VALUE("FILE", name, inputs),
+                       "tensors by name, in JSON or .npz; - is standard input"},
+    [OPTION_INPUT] = {"input", VALUE("NAME=FILE", assignments, input_files),
+                      "a .npy file, or any other as one byte string"},
+    [OPTION_OUT_DIR] = {"out-dir", VALUE("DIR", name, out_dir),
+                        "write the outputs there, as .npy and raw files"},
+    [OPTION_OUT] = {"out", VALUE("OUT", name, out), "the file to write", 'o'},
+    [OPTION_TO] = {"to", VALUE("thaw", choice, to), "the format to write"},
+    [OPTION_FORCE] = {"force", FLAG, "replace files that exist"},
+    [OPTION_JSON] = {"json", FLAG, "print JSON"},
+    [OPTION_CHECKSUMS] = {"checksums", FLAG, "list every tensor with its SHA-256"},
+    [OPTION_BATCH] = {"batch", VALUE("N", count, batch), "rows in an input; default 1"},
+    [OPTION_TOKENS] = {"tokens", VALUE("N", count, tokens), "tokens in a row; default 128"},
+    [OPTION_RUNS] = {"runs", VALUE("N", count, runs),
+                     "timed runs; default: 10, or as many as fill 2 seconds"},
+    [OPTION_OUTPUT] = {"output", VALUE("NAME", names, outputs),
+                       "a tensor to take as an output; may be repeated"},
+    [OPTION_VOCAB] = {"vocab", VALUE("FILE", name, vocab), "a vocab.txt or a tokenizer.json"},
+    [OPTION_CASING] = {"casing", VALUE("lower|keep", choice, casing),
+                       "whether to lower the case and strip accents"},
+    [OPTION_LABELS] = {"labels", VALUE("FILE", name, labels), "the labels, one a line"},
+    [OPTION_TASK] = {"task", VALUE("classify|tag|answer|fill|embed", choice, task),
+                     "default: what the model's head is for"},
+    [OPTION_ROLE] = {"role", VALUE("ids|mask|segments=NAME", role, roles),
+                     "which input takes what; may be repeated"},
+    [OPTION_POOLING] = {"pooling", VALUE("mean|cls|max|none", choice, pooling),
+                        "how token vectors become a text's vector"},
+    [OPTION_MAX_TOKENS] = {"max-tokens", VALUE("N", count, max_tokens),
+                           "the length that text is cut or windowed to"},
+    [OPTION_PRECISION] = {"precision", VALUE("fp32", choice, precision), "of the arithmetic"},
+    [OPTION_THREADS] = {"threads", VALUE("N", count, threads),
+                        "default: the cores that this process may use"},
+    [OPTION_MAX_MEMORY] = {"max-memory", VALUE("SIZE", size, max_memory),
+                           "refuse rather than pass it: 500M, 1.5GB, 512MiB"},
+    [OPTION_STATS] = {"stats", FLAG, "report time by stage and memory by use"},
+    [OPTION_TRACE] = {"trace", FLAG, "report each op's name, shape, range and time"},
+    [OPTION_HELP] = {"help", FLAG, "show this", 'h'},
+    [OPTION_VERSION] = {"version", FLAG, "show the version"},
+};
+
+/* getopt_long() returns this plus the option's id, or else its letter. */
+enum { FIRST_CODE = 256, PLAIN_WORD = 1, HELP_COLUMN = 26 };
+
+static bool is_in(option_set set, int id) {
+    return set >> id & 1;
+}
+
+static int id_of(int code) {
+    for (int id = 0; id < OPTION_COUNT; id++)
+        if (code == FIRST_CODE + id || (specs[id].letter && code == specs[id].letter))
+            return id;
+    return -1;
+}
+
+static bool take_option(arguments *args, int id, const char *value) {
+    const option_spec *spec = &specs[id];
+    bool again = is_in(args->given, id);
+    args->given |= (option_set)1 << id;
+    if (!spec->kind)
+        return true;
+    if (again && !spec->kind->repeats) {
+        say("--%s is given twice", spec->name);
+        return false;
+    }
+    if (spec->kind->parse((char *)args + spec->field, value, spec->form))
+        return true;
+    say("--%s takes %s, not \"%s\"", spec->name,
+        spec->kind->expected ? spec->kind->expected : spec->form, value);
+    return false;
+}
+
+static void explain(int code, const char *word) {
+    int id = id_of(optopt);
+    if (id >= 0 && code == ':')
+        say("--%s needs a value: %s", specs[id].name, specs[id].form);
+    else if (id >= 0)
+        say("--%s takes no value", specs[id].name);
+    else
+        say("unknown option \"%s\"; a text that starts with a dash goes after --", word);
+}
+
+static bool read_options(arguments *args, int argc, char **argv) {
+    struct option longs[OPTION_COUNT + 1] = {0};
+    char letters[2 * OPTION_COUNT + 3] = "-:"; /* Keep the words in order; leave errors to us. */
+    for (int id = 0; id < OPTION_COUNT; id++) {
+        int takes = specs[id].kind ? required_argument : no_argument;
+        longs[id] = (struct option){specs[id].name, takes, NULL, FIRST_CODE + id};
+        if (specs[id].letter)
+            memcpy(strchr(letters, '\0'), (char[]){specs[id].letter, takes ? ':' : '\0'}, 2);
+    }
+    for (int at = 1, code; (code = getopt_long(argc, argv, letters, longs, NULL)) != -1;
+         at = optind) {
+        if (code == PLAIN_WORD) {
+            word_list_add(&args->words, optarg);
+        } else if (id_of(code) < 0) {
+            explain(code, argv[at]);
+            return false;
+        } else if (!take_option(args, id_of(code), optarg)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool arguments_parse(arguments *args, int argc, char **argv) {
+    *args = (arguments){0};
+    if (!read_options(args, argc, argv))
+        return false;
+    for (int at = optind; at < argc; at++)
+        word_list_add(&args->words, argv[at]);
+    return true;
+}
+
+bool arguments_are_within(const arguments *args, option_set allowed) {
+    for (int id = 0; id < OPTION_COUNT; id++)
+        if (is_in(args->given & ~allowed, id)) {
+            say("%s has no option --%s", args->words.items[WORD_COMMAND], specs[id].name);
+            return false;
+        }
+    return true;
+}
+
+void arguments_free(arguments *args) {
+    free(args->words.items);
+    free(args->input_files.items);
+    free(args->outputs.items);
+}
+
+void options_print_help(option_set set) {
+    puts("\nOptions:");
+    for (int id = 0; id < OPTION_COUNT; id++) {
+        const option_spec *spec = &specs[id];
+        if (!is_in(set, id))
+            continue;
+        int width = spec->letter ? printf("  -%c, ", spec->letter) : printf("  ");
+        width +=
+            printf("--%s%s%s", spec->name, spec->form ? " " : "", spec->form ? spec->form : "");
+        if (width + 2 > HELP_COLUMN) {
+            putchar('\n');
+            width = 0;
+        }
+        printf("%*s%s\n", HELP_COLUMN - width, "", spec->help);
+    }
+}
