@@ -9,6 +9,8 @@
 
 #if defined(__clang__)
 #define UNROLLED _Pragma("clang loop unroll(full)")
+#elif defined(__SANITIZE_ADDRESS__)
+#define UNROLLED /* gcc would take minutes to instrument the unrolled loops. */
 #else
 #define UNROLLED _Pragma("GCC unroll 16")
 #endif
