@@ -58,14 +58,14 @@ thaw_status formats_load_tokenizer(thaw_tokenizer **out, const char *path,
                                    const import_options *options, thaw_error *err) {
     tokenizer_options how = {.casing = options->casing, .reporter = options->reporter};
     if (path_is_folder(path))
-        return tokenizer_load(out, path, &how, err);
+        return hf_load_tokenizer(out, path, options, err);
     file_head head;
     path_buffer folder;
     TRY(read_head(&head, path, err));
     if (native_is_file(path))
         return native_load_tokenizer(out, path, options, err);
     if (is_part_of_hf_folder(folder, path, &head))
-        return tokenizer_load(out, folder, &how, err);
+        return hf_load_tokenizer(out, folder, options, err);
     if (tf_looks_like_graph_def(head.bytes, head.size))
         return FAIL(err, THAW_ERROR_MODEL, "%s holds no vocabulary; give one as --vocab vocab.txt",
                     path);

@@ -112,6 +112,7 @@ static thaw_status settle_length(planning *p, thaw_error *err) {
                     " tokens, so --max-tokens cannot be %" PRId64,
                     most, stated);
     p->out->task.max_tokens = (size_t)(stated > 0 ? stated : most > 0 ? most : 512);
+    p->out->task.max_tokens_chosen = stated > 0 && stated != most;
     return THAW_OK;
 }
 
