@@ -21,6 +21,7 @@ typedef struct {
 
 typedef struct {
     builder b;
+    const tf_bindings *bindings;
     tf_node_list list;
     lowered_node *lowered;
     tf_lowering lowering;
@@ -63,20 +64,22 @@ static unsigned lower_or_keep(importer *im, const tf_linked_node *n) {
     const tf_op *row = tf_find_op(n->def.op);
     const char *problem = gather_inputs(im, n);
     thaw_error *err = b->err, own;
-    if (row && !problem && b->status == THAW_OK) {
-        im->lowering.op = row->op;
+    if (!problem && b->status == THAW_OK) {
+        im->lowering.op = row ? row->op : NULL;
         b->err = &own;
-        row->lower(&im->lowering);
+        bool bound = im->bindings && im->bindings->bind(im->bindings->context, &im->lowering);
+        if (!bound && row)
+            row->lower(&im->lowering);
         b->err = err;
-        if (b->status == THAW_OK)
-            return row->traits;
+        if (b->status == THAW_OK && (bound || row))
+            return row ? row->traits : TF_NO_RESULT;
         if (b->status == THAW_ERROR_MEMORY)
             error_set(err, own.status, "%s", own.message);
         else
             b->status = THAW_OK;
-        problem = own.message;
+        problem = bound || row ? own.message : NULL;
     }
-    keep_opaque(im, n, row ? problem : NULL);
+    keep_opaque(im, n, problem);
     return (row ? row->traits : 0) | TF_HAS_EFFECT;
 }
 
@@ -158,20 +161,27 @@ static thaw_status import_nodes(importer *im, proto_cursor graph_def, thaw_error
     return error_at(im->b.status, err, source->name);
 }
 
-thaw_status tf_import_graph_def(thaw_model *m, const char *path, thaw_error *err) {
-    const file *f;
-    TRY(model_open_file(&f, m, path, err));
-    m->format = "frozen TensorFlow graph";
-    proto_source source;
-    importer im = {.list = {.memory = {.meter = m->meter}}, .lowering = {.b = &im.b, .model = m}};
+thaw_status tf_import_graph(thaw_model *m, proto_cursor graph_def, const tf_bindings *bindings,
+                            thaw_error *err) {
+    importer im = {.bindings = bindings,
+                   .list = {.memory = {.meter = m->meter}},
+                   .lowering = {.b = &im.b, .model = m}};
     builder_start(&im.b, &m->graph, &m->memory, err);
-    thaw_status status = import_nodes(&im, proto_open_file(&source, f, err), err);
+    thaw_status status = import_nodes(&im, graph_def, err);
     builder_finish(&im.b);
     tf_node_list_free(&im.list);
     free(im.lowering.inputs.items);
     free(im.lowering.outputs.items);
     free(im.effects.items);
     return status;
+}
+
+thaw_status tf_import_graph_def(thaw_model *m, const char *path, thaw_error *err) {
+    const file *f;
+    TRY(model_open_file(&f, m, path, err));
+    m->format = "frozen TensorFlow graph";
+    proto_source source;
+    return tf_import_graph(m, proto_open_file(&source, f, err), NULL, err);
 }
 
 static size_t varint_size(const uint8_t *bytes, size_t size) {
