@@ -33,9 +33,7 @@ target_link_libraries(thaw_static INTERFACE "$<INSTALL_INTERFACE:${static_flags}
 install(DIRECTORY include/thaw TYPE INCLUDE)
 install(TARGETS thaw_shared thaw_static EXPORT thaw
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-if(TARGET thaw_cli)
-    install(TARGETS thaw_cli)
-endif()
+install(TARGETS thaw_cli)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/thaw)
 install(EXPORT thaw NAMESPACE thaw:: FILE thawConfig.cmake DESTINATION ${package_folder})
