@@ -22,6 +22,7 @@ endforeach()
 
 include(cmake/Library.cmake)
 add_subdirectory(cli)
+add_subdirectory(bench/kernels)
 include(cmake/Install.cmake)
 
 if(THAW_TESTS)

@@ -38,7 +38,7 @@ THAW_API const thaw_finding *thaw_predictions_at(const thaw_predictions *predict
                                                  size_t index);
 
 /* One text's findings as a line of JSON, without the line break, with offsets in code points.
- * docs/command.md shows the forms. */
+ * docs/text.md shows the forms. */
 THAW_API thaw_status thaw_predictions_json(char **out, const thaw_predictions *predictions,
                                            size_t row, thaw_error *err);
 

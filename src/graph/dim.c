@@ -44,6 +44,8 @@ dim dim_mul(dim a, dim b) {
 }
 
 dim dim_divide_exactly(dim a, dim b) {
+    if (dim_is(a, 0) && !b.unknown && b.factor > 0)
+        return a;
     if (a.unknown || b.unknown || b.factor <= 0 || a.factor % b.factor != 0)
         return dim_unknown();
     dim quotient = dim_of(a.factor / b.factor);

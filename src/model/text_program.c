@@ -172,10 +172,13 @@ static thaw_status plan(planning *p, thaw_error *err) {
     TRY(cut_at_head(p, err));
     TRY(settle_length(p, err));
     TRY(settle_labels(p, err));
-    packing how = {input_for(p, INPUT_IDS), input_for(p, INPUT_MASK), input_for(p, INPUT_SEGMENTS),
-                   !p->out->by_token                     ? WANT_SEQUENCES
-                   : p->out->task.task == THAW_TASK_FILL ? WANT_PICKED_TOKENS
-                                                         : WANT_ALL_TOKENS};
+    const text_task *task = &p->out->task;
+    wanted_rows of_tokens = task->task == THAW_TASK_FILL ? WANT_PICKED_TOKENS : WANT_ALL_TOKENS;
+    packing how = {.ids = input_for(p, INPUT_IDS),
+                   .mask = input_for(p, INPUT_MASK),
+                   .segments = input_for(p, INPUT_SEGMENTS),
+                   .wanted = p->out->by_token ? of_tokens : WANT_SEQUENCES,
+                   .pad_id = task->tokenizer ? tokenizer_pad_id(task->tokenizer) : 0};
     return passes_pack_rows(&p->out->packed, p->graph, &how, p->lasting, err);
 }
 

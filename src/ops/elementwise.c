@@ -90,10 +90,12 @@ static bool apply_to_run(const op_call *c, const tensor *const operands[2], cons
     return true;
 }
 
-static void compare_strings(const op_call *c, const walk *w) {
+static void compare_strings(const op_call *c, const tensor *const operands[2], const walk *w) {
     for (size_t i = 0; i < w->length; i++) {
-        byte_string x = ((byte_string *)c->in[0]->data)[w->offsets[0] + (ptrdiff_t)i * w->steps[0]];
-        byte_string y = ((byte_string *)c->in[1]->data)[w->offsets[1] + (ptrdiff_t)i * w->steps[1]];
+        byte_string x =
+            ((byte_string *)operands[0]->data)[w->offsets[0] + (ptrdiff_t)i * w->steps[0]];
+        byte_string y =
+            ((byte_string *)operands[1]->data)[w->offsets[1] + (ptrdiff_t)i * w->steps[1]];
         bool same = x.size == y.size && (x.size == 0 || memcmp(x.data, y.data, x.size) == 0);
         ((uint8_t *)c->out->data)[w->position + i] = same == (c->node->op == &op_equal);
     }
@@ -109,7 +111,7 @@ static thaw_status eval(const op_call *c) {
     walk w = walk_broadcast(&c->out->shape, (const shape *[]){&x->shape, &y->shape}, 2);
     while (walk_next(&w)) {
         if (x->dtype == THAW_STRING)
-            compare_strings(c, &w);
+            compare_strings(c, (const tensor *[]){x, y}, &w);
         else if (!apply_to_run(c, (const tensor *[]){x, y}, &w))
             return MISFIT(c, "%s", f->fault);
     }

@@ -1,4 +1,6 @@
 /* Taking out arithmetic that changes nothing: above all, dropout that is switched off. */
+#include <math.h>
+
 #include "passes/match.h"
 #include "passes/rewrite.h"
 
@@ -54,6 +56,22 @@ static value *reshape_broadcast(builder *b, value *v) {
     return build_broadcast(b, build_reshape(b, small, &bare), &v->type);
 }
 
+static bool is_tiny(const value *v) {
+    double number;
+    return match_uniform(&number, v) && fabs(number) <= 1e-7;
+}
+
+/* A softmax is blind to a shift, unless that is large enough to round the scores. The TensorFlow
+ * classes of `transformers` add 1e-9. */
+static value *drop_softmax_shift(builder *b, value *v) {
+    value *shift, *x;
+    if (!value_is(v, &op_softmax) ||
+        !match_either(&shift, &x, value_input(v, 0), &op_add, is_tiny) ||
+        !type_same_shape(&x->type, &v->type))
+        return NULL;
+    return BUILD(b, &op_softmax, x);
+}
+
 static bool is_random(const value *v) {
     return value_is(v, &op_random_uniform);
 }
@@ -71,5 +89,6 @@ static value *keep_everything(builder *b, value *v) {
     return build_broadcast(b, build_scalar(b, v->type.dtype, 1), &v->type);
 }
 
-const rule algebra_rules[] = {drop_cast,         drop_neutral,    settle_select, broadcast_last,
-                              reshape_broadcast, keep_everything, NULL};
+const rule algebra_rules[] = {
+    drop_cast,         drop_neutral,    settle_select,      broadcast_last,
+    reshape_broadcast, keep_everything, drop_softmax_shift, NULL};

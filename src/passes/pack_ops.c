@@ -86,40 +86,68 @@ static value *pack_embedding(packer *p, const value *v, request rows) {
         (value *[]){pack_copy_fixed(p, value_input(v, 0)), pack(p, value_input(v, 1), rows)});
 }
 
-/* Whether leaving out the padding is the same as what `mask`, which may be NULL, does to it. A
- * graph that takes any length has no padding, when each row is run alone. */
-static bool hides_padding(const packer *p, value *mask) {
-    if (!mask)
-        return !dim_is_number(p->tokens);
-    while (value_is(mask, &op_cast) || match_reshape(mask))
-        mask = value_input(mask, 0);
-    return mask == p->how->mask;
+enum { MAX_MASK_DEPTH = 8 };
+
+/* What `v`, made element by element from the inputs, is at a padded position; or NULL. The builder
+ * works it out, since it evaluates scalars. */
+static value *at_padding(packer *p, const value *v, int depth) {
+    double number = v == p->how->ids ? p->how->pad_id : 0;
+    if (value_is(v, &op_input) || match_uniform(&number, v))
+        return build_scalar(&p->b, v->type.dtype, number);
+    bool reshapes = match_reshape(v);
+    if (depth == MAX_MASK_DEPTH || !(reshapes || (v->producer->op->flags & OP_ELEMENTWISE)))
+        return NULL;
+    value *inputs[OP_PADDED_INPUTS] = {0};
+    for (size_t i = 0; i < (reshapes ? 1 : v->producer->input_count); i++) {
+        inputs[i] = at_padding(p, value_input(v, i), depth + 1);
+        if (!inputs[i])
+            return NULL;
+    }
+    return reshapes ? inputs[0] : build_again(&p->b, v, inputs);
+}
+
+/* Whether leaving out the padding is what `mask`, which may be NULL, does to it. A graph that takes
+ * any length has no padding: its meaning for a row is what it gives for that row alone. */
+static bool hides_padding(packer *p, const value *mask) {
+    if (!dim_is_number(p->tokens))
+        return true;
+    const value *padded = mask ? at_padding(p, mask, 0) : NULL;
+    return padded && padded->type.data &&
+           dtype_read_double(padded->type.data, padded->type.dtype, 0) == 0;
+}
+
+static const request all_tokens = {BY_TOKEN, false};
+
+/* A mask may hide real tokens too, such as those with the id 0. */
+static value *pack_mask(packer *p, const value *mask) {
+    if (!hides_padding(p, mask))
+        return pack_refuse(p);
+    return mask ? BUILD(&p->b, &op_reshape, pack(p, mask, all_tokens), BUILD_INTS(&p->b, -1))
+                : NULL;
 }
 
 static value *pack_attention(packer *p, const value *v, request rows) {
-    value *mask = value_input(v, ATTENTION_MASK);
-    bool hides = !mask || !dim_is_number(p->tokens) ||
+    bool hides = !dim_is_number(p->tokens) ||
                  v->producer->attrs[ATTENTION_MASK_VALUE].f <= ATTENTION_HIDING_VALUE;
     if (rows.kind != BY_TOKEN || v->type.rank != 3 || !is_padded(p, v) ||
-        !is_padded(p, value_input(v, ATTENTION_K)) || !hides || !hides_padding(p, mask))
+        !is_padded(p, value_input(v, ATTENTION_K)) || !hides)
         return pack_refuse(p);
-    request all = {BY_TOKEN, false};
-    value *keys = pack(p, value_input(v, ATTENTION_K), all);
-    value *values = pack(p, value_input(v, ATTENTION_V), all);
+    value *mask = pack_mask(p, value_input(v, ATTENTION_MASK));
+    value *keys = pack(p, value_input(v, ATTENTION_K), all_tokens);
+    value *values = pack(p, value_input(v, ATTENTION_V), all_tokens);
     value *queries = pack(p, value_input(v, ATTENTION_Q), rows);
-    return BUILD_WITH(&p->b, &op_attention, v->producer->attrs, queries, keys, values, NULL,
+    return BUILD_WITH(&p->b, &op_attention, v->producer->attrs, queries, keys, values, mask,
                       p->inputs[rows.picked ? PACKED_PICK_OFFSETS : PACKED_OFFSETS],
                       p->inputs[PACKED_OFFSETS]);
 }
 
 static value *pack_pool(packer *p, const value *v, request rows) {
     const value *x = value_input(v, POOL_X);
-    if (rows.kind != BY_SEQUENCE || x->type.rank != 3 || !is_padded(p, x) ||
-        !hides_padding(p, value_input(v, POOL_MASK)))
+    if (rows.kind != BY_SEQUENCE || x->type.rank != 3 || !is_padded(p, x))
         return pack_refuse(p);
-    value *pooled =
-        BUILD_WITH(&p->b, &op_pool, v->producer->attrs, pack(p, x, (request){BY_TOKEN, false}),
-                   NULL, p->inputs[PACKED_OFFSETS]);
+    value *mask = pack_mask(p, value_input(v, POOL_MASK));
+    value *pooled = BUILD_WITH(&p->b, &op_pool, v->producer->attrs, pack(p, x, all_tokens), mask,
+                               p->inputs[PACKED_OFFSETS]);
     return spread_over_rows(p, pooled, type_width(&v->type), rows);
 }
 

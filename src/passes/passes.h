@@ -45,6 +45,7 @@ typedef enum wanted_rows { WANT_ALL_TOKENS, WANT_PICKED_TOKENS, WANT_SEQUENCES }
 typedef struct packing {
     const value *ids, *mask, *segments; /* Inputs [batch, tokens]; the last two may be NULL. */
     wanted_rows wanted;
+    int32_t pad_id;
 } packing;
 
 /* Turns a graph on padded tokens into one on rows of any number and length, end to end, whose

@@ -1,0 +1,2 @@
+thaw_unit_test(graph dim)
+thaw_unit_test(graph dtype)
