@@ -58,7 +58,7 @@ enum {
 /* How an op wants an input that is a constant. The tensor's `data` is then of the type named. */
 typedef enum weight_form {
     FORM_PLAIN,
-    FORM_PACKED,            /* The `data` of a packed_matrix. */
+    FORM_PACKED,            /* The `data` of a packed_matrix whose columns are the last axis. */
     FORM_PACKED_TRANSPOSED, /* The same, of the transpose. */
     FORM_TABLE              /* A `weight` to read rows from. */
 } weight_form;

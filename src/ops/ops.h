@@ -146,6 +146,103 @@ enum { MATMUL_TRANSPOSE_A, MATMUL_TRANSPOSE_B };
 enum { LINEAR_X, LINEAR_WEIGHT, LINEAR_BIAS, LINEAR_RESIDUAL };
 enum { LINEAR_TRANSPOSED, LINEAR_ACTIVATION };
 
+/* ---- convolution.c and pooling.c: a window slides over [batch, 1 to 3 spatial axes, channels]
+ * ---- All start with the inputs x, kernel, strides, [dilations], [pads], and the attribute `same`.
+ * The lists have a number for each spatial axis, and `pads` two. With `same`, the padding is what
+ * leaves size / stride positions, rounded up; the larger half goes last. */
+
+/* ..., [bias]; ..., depthwise, activation. The kernel is a filter [spatial..., in, out], and an `x`
+ * with several times `in` channels is convolved in that many groups. If `depthwise`, the filter is
+ * [spatial..., channels, outputs for each]. */
+extern const op_def op_conv;
+/* ..., [sizes]. The transpose of the conv that takes a tensor of those sizes (all, or the spatial
+ * ones) to the shape of `x`. Without them, a size is that of `x` times the stride, and unless
+ * `same`, plus the window's overhang. */
+extern const op_def op_conv_transpose;
+/* In these the kernel is the list of the window's sizes. Padding takes no part in a pool. */
+extern const op_def op_max_pool, op_average_pool;
+/* The elements under each window, padded with zeros, as its channels. */
+extern const op_def op_patches;
+
+enum { WINDOW_X, WINDOW_KERNEL, WINDOW_STRIDES, WINDOW_DILATIONS, WINDOW_PADS };
+enum { CONV_BIAS = WINDOW_PADS + 1, CONV_TRANSPOSE_SIZES = CONV_BIAS };
+enum { WINDOW_SAME, CONV_DEPTHWISE, CONV_ACTIVATION };
+
+/* ---- resize.c ---- */
+
+/* x, sizes; method, align_corners, half_pixel_centers. [batch, height, width, channels] with a new
+ * height and width. The methods that interpolate take float32. */
+extern const op_def op_resize;
+
+enum { RESIZE_METHOD, RESIZE_ALIGN_CORNERS, RESIZE_HALF_PIXEL_CENTERS };
+enum { RESIZE_NEAREST, RESIZE_BILINEAR, RESIZE_BICUBIC, RESIZE_METHOD_COUNT };
+
+/* ---- recurrent.c ---- */
+
+/* gates, weight, [bias], [mask], [h], [c], [peepholes]; see below. A recurrent layer over whole
+ * sequences, in float32. build_recurrent() is the easy way to make one.
+ *
+ * `gates` is [batch, steps, gates * units]: the input's share of each step. The state's share is
+ * h weight + bias. Where the bool `mask` [batch, steps] is false, the state is kept, and the step's
+ * output is the one before it, or with `zero_masked` zeros. The states start as `h` and `c`
+ * [batch, units], or zeros. An LSTM's `peepholes` [3, units] show c to its gates i, f and o, and a
+ * positive `clip` bounds c. With `reverse`, the steps run from the last; each output still stands
+ * where its input did.
+ *
+ * Gives every step's output [batch, steps, units], the last h, the last c (zeros but in an LSTM),
+ * and with `every_c` also every step's c, masked like the outputs. */
+extern const op_def op_recurrent;
+
+enum {
+    RECURRENT_GATES,
+    RECURRENT_WEIGHT,
+    RECURRENT_BIAS,
+    RECURRENT_MASK,
+    RECURRENT_H,
+    RECURRENT_C,
+    RECURRENT_PEEPHOLES
+};
+enum {
+    RECURRENT_CELL,
+    RECURRENT_FUNCTION,
+    RECURRENT_GATE_FUNCTION,
+    RECURRENT_REVERSE,
+    RECURRENT_ZERO_MASKED,
+    RECURRENT_FORGET_BIAS,
+    RECURRENT_CLIP,
+    RECURRENT_EVERY_C
+};
+enum { RECURRENT_OUTPUTS, RECURRENT_LAST_H, RECURRENT_LAST_C, RECURRENT_ALL_C };
+
+typedef enum cell_kind {
+    CELL_SIMPLE,
+    CELL_LSTM,            /* The gates are in the order input, forget, candidate, output. */
+    CELL_LSTM_ICFO,       /* The candidate comes before the forget gate. */
+    CELL_GRU,             /* Update, reset, candidate. The reset gate scales h. */
+    CELL_GRU_RESET_AFTER, /* It scales h's share of the candidate. */
+    CELL_KIND_COUNT
+} cell_kind;
+
+typedef enum cell_function {
+    CELL_LINEAR,
+    CELL_TANH,
+    CELL_SIGMOID,
+    CELL_HARD_SIGMOID_FIFTH, /* x / 5 + 1 / 2, clipped to [0, 1]. */
+    CELL_HARD_SIGMOID_SIXTH, /* The same with x / 6. */
+    CELL_RELU,
+    CELL_RELU6,
+    CELL_ELU,
+    CELL_SELU,
+    CELL_GELU,
+    CELL_SWISH,
+    CELL_SOFTSIGN,
+    CELL_SOFTPLUS,
+    CELL_FUNCTION_COUNT
+} cell_function;
+
+#define SELU_ALPHA 1.6732632423543772
+#define SELU_SCALE 1.0507009873554805
+
 /* ---- normalize.c: all on the last axis ---- */
 
 /* x. */

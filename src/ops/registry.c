@@ -20,6 +20,8 @@ static const op_def *const all_ops[] = {
     &op_gather, &op_one_hot, &op_embedding,
     &op_range, &op_random_uniform,
     &op_matmul, &op_linear,
+    &op_conv, &op_conv_transpose, &op_max_pool, &op_average_pool, &op_patches,
+    &op_resize, &op_recurrent,
     &op_softmax, &op_log_softmax, &op_layer_norm,
     &op_attention, &op_pool,
 };

@@ -15,10 +15,15 @@ static bool is_packed(weight_form form) {
     return form == FORM_PACKED || form == FORM_PACKED_TRANSPOSED;
 }
 
+static size_t width_of(const held_weight *h) {
+    const shape *s = &h->tensor.shape;
+    return s->rank > 0 ? (size_t)s->dims[s->rank - 1] : 1;
+}
+
 static packed_matrix matrix_of(const held_weight *h) {
     bool transposed = h->form == FORM_PACKED_TRANSPOSED;
-    const int64_t *dims = h->tensor.shape.dims;
-    return (packed_matrix){h->tensor.data, (size_t)dims[transposed], (size_t)dims[!transposed]};
+    size_t sides[] = {shape_span(&h->tensor.shape, 0, h->tensor.shape.rank - 1), width_of(h)};
+    return (packed_matrix){h->tensor.data, sides[transposed], sides[!transposed]};
 }
 
 /* Whether the source's own elements serve, where they lie. */
@@ -82,7 +87,7 @@ static thaw_status pack_piece(void *context, const void *elements, size_t first,
     (void)err;
     const packing_job *job = context;
     packed_matrix to = matrix_of(job->held);
-    size_t width = (size_t)job->held->tensor.shape.dims[1];
+    size_t width = width_of(job->held);
     (job->held->form == FORM_PACKED ? gemm_pack_rows : gemm_pack_columns)(
         job->kernels, &to, first / width, count / width, elements, width);
     return THAW_OK;
@@ -104,8 +109,8 @@ static thaw_status load_table(held_weight *h, thaw_error *err) {
 static thaw_status load_one(held_weight *h, const kernel_set *kernels, thaw_error *err) {
     /* Pieces of 16 rows fill whole cache lines of a packed panel, whichever way it lies. */
     if (is_packed(h->form))
-        return weight_stream(h->source, THAW_FLOAT32, 16 * (size_t)h->tensor.shape.dims[1],
-                             pack_piece, &(packing_job){kernels, h}, err);
+        return weight_stream(h->source, THAW_FLOAT32, 16 * width_of(h), pack_piece,
+                             &(packing_job){kernels, h}, err);
     if (h->form == FORM_TABLE)
         return load_table(h, err);
     if (!stays_in_place(h))

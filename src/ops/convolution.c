@@ -1,0 +1,332 @@
+/* Convolutions, as matrix products. A filter [spatial..., in, out] is a matrix with a row for each
+ * tap and input channel. The windows are copied into rows to match it a block at a time, so the
+ * scratch memory does not grow with the image. */
+#include <string.h>
+
+#include "base/meter.h"
+#include "base/pool.h"
+#include "ops/window.h"
+
+/* A block has enough rows to pay for reading the filter, unless they are very long. */
+enum { BLOCK_ROWS = 192, BLOCK_FLOATS = 1 << 19 };
+
+static dim filter_inputs(const tensor_type *filter) {
+    return filter->dims[filter->rank - 2];
+}
+
+static thaw_status refuse_filter(const op_typing *t) {
+    return MISFIT(t, "a filter of shape %s does not fit the channels of a tensor of shape %s",
+                  type_text(t->in[WINDOW_KERNEL]).text, type_text(t->in[WINDOW_X]).text);
+}
+
+static bool splits_into_groups(dim channels, dim in, dim out) {
+    if (!dim_is_number(channels) || !dim_is_number(in) || !dim_is_number(out))
+        return true;
+    int64_t groups = channels.factor / in.factor;
+    return groups > 0 && channels.factor % in.factor == 0 && out.factor % groups == 0;
+}
+
+static thaw_status infer_conv(const op_typing *t) {
+    const tensor_type *x = t->in[WINDOW_X], *filter = t->in[WINDOW_KERNEL];
+    bool depthwise = t->attrs[CONV_DEPTHWISE].i;
+    window_typing w;
+    TRY(window_read(&w, t, true));
+    dim in = filter_inputs(filter), out = type_width(filter);
+    if (depthwise ? dim_differs(type_width(x), in) : !splits_into_groups(type_width(x), in, out))
+        return refuse_filter(t);
+    if ((uint64_t)t->attrs[CONV_ACTIVATION].i >= ACTIVATION_COUNT)
+        return FAIL(t->err, THAW_ERROR_MODEL, "conv needs a known activation");
+    if (t->in[CONV_BIAS] || t->attrs[CONV_ACTIVATION].i != ACTIVATION_NONE)
+        TRY(expect_dtype(t, WINDOW_X, THAW_FLOAT32));
+    TRY(window_slide(t->out, t, &w, x));
+    t->out->dims[x->rank - 1] = depthwise ? dim_mul(in, out) : out;
+    return expect_floats_like(t, CONV_BIAS,
+                              &(tensor_type){.rank = 1, .dims = {type_width(t->out)}});
+}
+
+/* Seen from the plain convolution: in a transposed one, the data flows from `out` to `in`. */
+typedef struct {
+    const op_call *call;
+    window window;
+    size_t groups, in, out; /* The channels are those of one group. */
+} convolution;
+
+static size_t channels_of(const shape *s) {
+    return (size_t)s->dims[s->rank - 1];
+}
+
+static convolution convolution_of(const op_call *c, const shape *over, const shape *result) {
+    const shape *filter = &c->in[WINDOW_KERNEL]->shape;
+    bool depthwise = c->node->op == &op_conv && c->attrs[CONV_DEPTHWISE].i;
+    size_t in = depthwise ? 1 : (size_t)filter->dims[filter->rank - 2];
+    size_t groups = channels_of(over) / in;
+    return (convolution){c, window_of(c, true, over, result), groups, in,
+                         channels_of(result) / groups};
+}
+
+static void add_tap_slowly(double *sums, const convolution *v, size_t stop, size_t tap,
+                           size_t pixel) {
+    const tensor *x = v->call->in[WINDOW_X], *filter = v->call->in[WINDOW_KERNEL];
+    bool transposed = v->call->node->op == &op_conv_transpose;
+    size_t columns = v->groups * v->out;
+    for (size_t i = 0; i < v->in * columns; i++) {
+        size_t column = i % columns;
+        size_t ends[] = {(pixel * v->groups + column / v->out) * v->in + i / columns,
+                         stop * columns + column};
+        sums[ends[!transposed]] +=
+            dtype_read_double(x->data, x->dtype, ends[transposed]) *
+            dtype_read_double(filter->data, x->dtype, tap * v->in * columns + i);
+    }
+}
+
+/* Either direction, in any type but float32. Models hardly use them, so this is plain. */
+static thaw_status convolve_slowly(const convolution *v) {
+    const tensor *out = v->call->out;
+    double *sums = op_scratch(v->call, tensor_count(out) * sizeof *sums);
+    if (!sums)
+        return THAW_ERROR_MEMORY;
+    memset(sums, 0, tensor_count(out) * sizeof *sums);
+    for (size_t stop = 0; stop < v->window.stops; stop++)
+        for (window_run run = window_at(&v->window, stop); window_next(&run);)
+            for (size_t i = 0; i < run.length; i++)
+                add_tap_slowly(sums, v, stop, run.tap + i, run.pixel + i);
+    dtype_convert(out->data, out->dtype, sums, THAW_FLOAT64, tensor_count(out));
+    return THAW_OK;
+}
+
+static void add_products(float *restrict y, const float *restrict x, const float *restrict weights,
+                         size_t channels, size_t multiplier) {
+    if (multiplier == 1) {
+        for (size_t i = 0; i < channels; i++)
+            y[i] += x[i] * weights[i];
+        return;
+    }
+    for (size_t i = 0; i < channels; i++)
+        for (size_t k = i * multiplier; k < (i + 1) * multiplier; k++)
+            y[k] += x[i] * weights[k];
+}
+
+/* Where each channel is a group of its own, the matrices would be too thin to pay. */
+static void convolve_depthwise(const op_call *c, const window *w, size_t stop) {
+    const float *x = c->in[WINDOW_X]->data, *filter = c->in[WINDOW_KERNEL]->data;
+    size_t in = channels_of(&c->in[WINDOW_X]->shape), out = channels_of(&c->out->shape);
+    float *y = (float *)c->out->data + stop * out;
+    if (c->in[CONV_BIAS])
+        memcpy(y, c->in[CONV_BIAS]->data, out * sizeof *y);
+    else
+        memset(y, 0, out * sizeof *y);
+    for (window_run run = window_at(w, stop); window_next(&run);)
+        for (size_t i = 0; i < run.length; i++)
+            add_products(y, x + (run.pixel + i) * in, filter + (run.tap + i) * out, in, out / in);
+}
+
+/* Groups take columns from the middle of a filter, so those are packed in each run. */
+static weight_form conv_form(const node *n, size_t input) {
+    const tensor_type *filter = &n->inputs[WINDOW_KERNEL]->type;
+    if (input != WINDOW_KERNEL || !value_is(n->inputs[input], &op_constant) ||
+        filter->dtype != THAW_FLOAT32 || filter->rank < 3 || dim_is(type_count(filter), 0))
+        return FORM_PLAIN;
+    if (n->op == &op_conv_transpose)
+        return FORM_PACKED_TRANSPOSED;
+    bool one_group = dim_equal(type_width(&n->inputs[WINDOW_X]->type), filter_inputs(filter));
+    return one_group && !n->attrs[CONV_DEPTHWISE].i ? FORM_PACKED : FORM_PLAIN;
+}
+
+static size_t aligned(size_t bytes) {
+    return size_round_up(bytes, METER_ALIGNMENT);
+}
+
+/* The room that the filter needs, if it is not packed already. */
+static size_t bytes_to_pack(const op_call *c, const packed_matrix *m) {
+    if (conv_form(c->node, WINDOW_KERNEL) != FORM_PLAIN)
+        return 0;
+    return aligned(gemm_packed_bytes(c->on.kernels, m->depth, m->columns));
+}
+
+static size_t rows_in_block(size_t rows, size_t row_floats) {
+    return size_min(size_min(rows, BLOCK_ROWS), size_divide_up(BLOCK_FLOATS, row_floats));
+}
+
+/* One group's product. Either each thread takes whole blocks, or all share each block. */
+typedef struct {
+    const convolution *conv;
+    const float *x;
+    gemm_job first_block;
+    compute within_block;
+    char *scratch;
+    size_t rows_bytes, seat_bytes;
+} blocks_job;
+
+static void convolve_block(void *context, size_t index, int seat) {
+    const blocks_job *job = context;
+    const convolution *v = job->conv;
+    size_t first = index * job->first_block.rows, channels = v->groups * v->in;
+    char *scratch = job->scratch + (size_t)seat * job->seat_bytes;
+    gemm_job block = job->first_block;
+    block.rows = size_min(block.rows, v->window.stops - first);
+    block.c += first * block.c_stride;
+    if (window_is_pointwise(&v->window)) {
+        block.a = job->x + first * channels;
+        block.a_stride = channels;
+    } else {
+        for (size_t row = 0; row < block.rows; row++)
+            window_gather((float *)scratch + row * block.a_stride, &v->window, first + row, job->x,
+                          channels * sizeof(float), v->in * sizeof(float));
+        block.a = (const float *)scratch;
+    }
+    gemm_run(job->within_block, &block, scratch + job->rows_bytes);
+}
+
+static thaw_status convolve_group(const convolution *v, size_t group) {
+    const op_call *c = v->call;
+    size_t depth = v->window.taps * v->in, column = group * v->out;
+    gemm_job block = {.rows = rows_in_block(v->window.stops, depth),
+                      .a_stride = depth,
+                      .b = {c->in[WINDOW_KERNEL]->data, depth, v->out},
+                      .bias = c->in[CONV_BIAS] ? (float *)c->in[CONV_BIAS]->data + column : NULL,
+                      .activation = (activation)c->attrs[CONV_ACTIVATION].i,
+                      .c = (float *)c->out->data + column,
+                      .c_stride = v->groups * v->out};
+    size_t blocks = size_divide_up(v->window.stops, block.rows);
+    int seats = blocks >= 2 * (size_t)c->on.threads ? c->on.threads : 1;
+    block.rows = size_divide_up(v->window.stops, size_round_up(blocks, (size_t)seats));
+
+    blocks_job job = {.conv = v,
+                      .x = (const float *)c->in[WINDOW_X]->data + group * v->in,
+                      .first_block = block,
+                      .within_block = {c->on.kernels, seats > 1 ? 1 : c->on.threads},
+                      .rows_bytes = aligned(block.rows * depth * sizeof(float))};
+    job.seat_bytes = job.rows_bytes + aligned(gemm_scratch_bytes(job.within_block, &block));
+    size_t seats_bytes = job.seat_bytes * (size_t)seats, filter_bytes = bytes_to_pack(c, &block.b);
+    job.scratch = op_scratch(c, seats_bytes + filter_bytes);
+    if (!job.scratch)
+        return THAW_ERROR_MEMORY;
+    if (filter_bytes > 0) {
+        job.first_block.b.data = (float *)(job.scratch + seats_bytes);
+        gemm_pack_rows(c->on.kernels, &job.first_block.b, 0, depth, block.b.data + column,
+                       block.c_stride);
+    }
+    pool_run(seats, size_divide_up(v->window.stops, block.rows), convolve_block, &job);
+    return THAW_OK;
+}
+
+static thaw_status eval_conv(const op_call *c) {
+    if (tensor_count(c->out) == 0)
+        return THAW_OK;
+    convolution v = convolution_of(c, &c->in[WINDOW_X]->shape, &c->out->shape);
+    if (c->out->dtype != THAW_FLOAT32)
+        return convolve_slowly(&v);
+    if (v.in > 1 || v.groups == 1) {
+        for (size_t group = 0; group < v.groups; group++)
+            TRY(convolve_group(&v, group));
+        return THAW_OK;
+    }
+    window_for_each(c, &v.window, v.groups * v.out, convolve_depthwise);
+    activation f = (activation)c->attrs[CONV_ACTIVATION].i;
+    if (f != ACTIVATION_NONE)
+        kernel_activate(c->on, f, c->out->data, c->out->data, tensor_count(c->out));
+    return THAW_OK;
+}
+
+const op_def op_conv = {
+    .name = "conv",
+    .min_inputs = 3,
+    .max_inputs = 6,
+    .attrs = {{"same", ATTR_INT}, {"depthwise", ATTR_INT}, {"activation", ATTR_INT}},
+    .infer = infer_conv,
+    .eval = eval_conv,
+    .form_of = conv_form};
+
+static dim usual_size(const window_typing *w, int axis, dim positions) {
+    dim stride = w->strides[axis], size = dim_mul(positions, stride);
+    if (w->same)
+        return size;
+    dim reach = dim_mul(dim_add(w->sizes[axis], dim_of(-1)), w->dilations[axis]);
+    if (!dim_is_number(reach) || !dim_is_number(stride))
+        return dim_unknown();
+    int64_t overhang = reach.factor + 1 - stride.factor;
+    return dim_add(size, dim_of(overhang > 0 ? overhang : 0));
+}
+
+static thaw_status read_transposed_sizes(const op_typing *t, const window_typing *w) {
+    int_list sizes;
+    TRY(read_int_list(&sizes, t, CONV_TRANSPOSE_SIZES));
+    bool whole = sizes.count == w->axes + 2;
+    if (sizes.count >= 0 && !whole && sizes.count != w->axes)
+        return MISFIT(t, "conv_transpose is given %d sizes for a tensor of shape %s", sizes.count,
+                      type_text(t->in[WINDOW_X]).text);
+    for (int axis = 0; axis < w->axes; axis++)
+        t->out->dims[axis + 1] = sizes.count < 0 ? dim_unknown() : sizes.items[axis + whole];
+    if (whole && (dim_differs(sizes.items[0], t->out->dims[0]) ||
+                  dim_differs(sizes.items[w->axes + 1], type_width(t->out))))
+        return MISFIT(t, "conv_transpose is asked for a batch or channels other than those of %s",
+                      type_text(t->out).text);
+    return THAW_OK;
+}
+
+static thaw_status infer_conv_transpose(const op_typing *t) {
+    const tensor_type *x = t->in[WINDOW_X], *filter = t->in[WINDOW_KERNEL];
+    window_typing w;
+    TRY(window_read(&w, t, true));
+    if (dim_differs(type_width(x), type_width(filter)))
+        return refuse_filter(t);
+    type_copy_shape(t->out, x);
+    t->out->dims[x->rank - 1] = filter_inputs(filter);
+    for (int axis = 0; axis < w.axes; axis++)
+        t->out->dims[axis + 1] = usual_size(&w, axis, x->dims[axis + 1]);
+    if (t->in[CONV_TRANSPOSE_SIZES])
+        TRY(read_transposed_sizes(t, &w));
+    tensor_type back;
+    TRY(window_slide(&back, t, &w, t->out));
+    back.dims[x->rank - 1] = type_width(x);
+    if (type_shapes_differ(&back, x))
+        return MISFIT(t, "this conv_transpose cannot make the shape %s from %s",
+                      type_text(t->out).text, type_text(x).text);
+    return THAW_OK;
+}
+
+static void scatter_window(float *restrict y, const float *restrict taps, const convolution *v,
+                           size_t stop) {
+    for (window_run run = window_at(&v->window, stop); window_next(&run);)
+        for (size_t i = 0; i < run.length * v->in; i++)
+            y[run.pixel * v->in + i] += taps[run.tap * v->in + i];
+}
+
+/* The product gives what each pixel of `x` adds to the pixels under its window. */
+static thaw_status eval_conv_transpose(const op_call *c) {
+    convolution v = convolution_of(c, &c->out->shape, &c->in[WINDOW_X]->shape);
+    if (c->out->dtype != THAW_FLOAT32)
+        return convolve_slowly(&v);
+    size_t columns = v.window.taps * v.in;
+    gemm_job block = {.rows = rows_in_block(v.window.stops, columns),
+                      .a_stride = v.out,
+                      .b = {c->in[WINDOW_KERNEL]->data, v.out, columns},
+                      .c_stride = columns};
+    size_t rows_bytes = aligned(block.rows * columns * sizeof(float));
+    size_t filter_bytes = bytes_to_pack(c, &block.b);
+    char *scratch = op_scratch(c, rows_bytes + filter_bytes + gemm_scratch_bytes(c->on, &block));
+    if (!scratch)
+        return THAW_ERROR_MEMORY;
+    block.c = (float *)scratch;
+    if (filter_bytes > 0) {
+        block.b.data = (float *)(scratch + rows_bytes);
+        gemm_pack_columns(c->on.kernels, &block.b, 0, columns, c->in[WINDOW_KERNEL]->data, v.out);
+    }
+    memset(c->out->data, 0, tensor_bytes(c->out));
+    for (size_t first = 0; first < v.window.stops; first += block.rows) {
+        block.rows = size_min(block.rows, v.window.stops - first);
+        block.a = (const float *)c->in[WINDOW_X]->data + first * v.out;
+        gemm_run(c->on, &block, scratch + rows_bytes + filter_bytes);
+        for (size_t row = 0; row < block.rows; row++)
+            scatter_window(c->out->data, block.c + row * columns, &v, first + row);
+    }
+    return THAW_OK;
+}
+
+const op_def op_conv_transpose = {.name = "conv_transpose",
+                                  .min_inputs = 3,
+                                  .max_inputs = 6,
+                                  .attrs = {{"same", ATTR_INT}},
+                                  .infer = infer_conv_transpose,
+                                  .eval = eval_conv_transpose,
+                                  .form_of = conv_form};
