@@ -67,6 +67,14 @@ value *build_take(builder *b, value *x, int64_t axis, int64_t index) {
     return BUILD(b, &op_gather, x, build_int(b, index), build_int(b, axis));
 }
 
+value *build_flatten(builder *b, value *x) {
+    return BUILD(b, &op_reshape, x, BUILD_INTS(b, -1));
+}
+
+value *build_einsum(builder *b, const char *equation, value *const *inputs, size_t count) {
+    return build_op(b, &op_einsum, ATTRS({.text = equation}), inputs, count);
+}
+
 value *build_linear(builder *b, value *x, value *matrix, value *bias, bool transposed) {
     return BUILD_WITH(b, &op_linear, ATTRS({.i = transposed}), x, matrix, bias);
 }

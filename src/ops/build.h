@@ -33,6 +33,12 @@ value *build_full_like(builder *b, value *like, thaw_dtype dtype, double number)
 /* Position `index` of an axis of `x`, without that axis. */
 value *build_take(builder *b, value *x, int64_t axis, int64_t index);
 
+/* All the elements of `x`, as a vector. */
+value *build_flatten(builder *b, value *x);
+
+/* Of one or two inputs; see op_einsum. */
+value *build_einsum(builder *b, const char *equation, value *const *inputs, size_t count);
+
 /* `bias` may be NULL. */
 value *build_linear(builder *b, value *x, value *matrix, value *bias, bool transposed);
 

@@ -33,12 +33,17 @@ thaw_status expect_single(const op_typing *t, size_t input) {
                   t->node->op->name, type_text(t->in[input]).text);
 }
 
+thaw_status expect_shape(const op_typing *t, size_t input, const tensor_type *like) {
+    if (!type_shapes_differ(t->in[input], like))
+        return THAW_OK;
+    return MISFIT(t, "input %zu of %s has the shape %s, but needs %s", input, t->node->op->name,
+                  type_text(t->in[input]).text, type_text(like).text);
+}
+
 thaw_status expect_floats_like(const op_typing *t, size_t input, const tensor_type *like) {
     if (!t->in[input])
         return THAW_OK;
-    if (type_shapes_differ(t->in[input], like))
-        return MISFIT(t, "input %zu of %s has the shape %s, but needs %s", input, t->node->op->name,
-                      type_text(t->in[input]).text, type_text(like).text);
+    TRY(expect_shape(t, input, like));
     return expect_dtype(t, input, THAW_FLOAT32);
 }
 

@@ -18,6 +18,9 @@ thaw_status expect_rank(const op_typing *t, size_t input, int least, int most);
 /* The input must hold one element. */
 thaw_status expect_single(const op_typing *t, size_t input);
 
+/* The input must have the shape of `like`, as far as both are known. */
+thaw_status expect_shape(const op_typing *t, size_t input, const tensor_type *like);
+
 /* An optional input must be float32 of this shape. */
 thaw_status expect_floats_like(const op_typing *t, size_t input, const tensor_type *like);
 

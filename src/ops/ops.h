@@ -71,6 +71,15 @@ extern const op_def op_argmax, op_argmin;
 enum { REDUCE_KEEP_DIMS };
 bool op_is_reduction(const op_def *op);
 
+/* ---- scan.c ---- */
+
+/* x, axis; fold, exclusive, reverse. The total of the elements so far, at each position. */
+extern const op_def op_scan;
+
+/* The numbers are part of the `.thaw` format. */
+typedef enum fold_kind { FOLD_ADD, FOLD_MUL, FOLD_MAX, FOLD_MIN, FOLD_KINDS } fold_kind;
+enum { SCAN_FOLD, SCAN_EXCLUSIVE, SCAN_REVERSE };
+
 /* ---- reshape.c ---- */
 
 /* x. Its sizes, as int64. */
@@ -96,6 +105,21 @@ extern const op_def op_tile;
 extern const op_def op_concat;
 /* x, axis, [sizes]; parts. Without sizes, the parts are equal. */
 extern const op_def op_split;
+
+/* ---- remap.c ---- */
+
+/* x, amounts, [filler]; mode. `amounts` is [rank, 2]: before and after. The filler is 0 if left
+ * out. PAD_REFLECT mirrors about the edge, and PAD_SYMMETRIC repeats the edge too. */
+extern const op_def op_pad;
+/* x, axes. */
+extern const op_def op_reverse;
+/* x, axes, shifts. */
+extern const op_def op_roll;
+/* x, lengths; axis, batch_axis. Reverses the start of each row of the batch. */
+extern const op_def op_reverse_sequence;
+
+enum { PAD_MODE };
+enum { PAD_CONSTANT, PAD_REFLECT, PAD_SYMMETRIC, PAD_MODES };
 
 /* ---- slice.c ---- */
 
@@ -127,6 +151,28 @@ enum { GATHER_BATCH_DIMS };
 enum { ONE_HOT_AXIS };
 enum { EMBEDDING_ZERO_OUTSIDE };
 
+/* ---- coordinates.c: the last axis of `places` holds positions on the leading axes of `x` ---- */
+
+/* x. The places of its elements that are not 0, as int64 [count, rank]. */
+extern const op_def op_where;
+/* x, places. */
+extern const op_def op_gather_nd;
+/* x, places, parts; fold, skip_negative. `x` with each part folded into its place, in order. With
+ * `skip_negative`, a part whose first coordinate is negative is dropped. */
+extern const op_def op_scatter;
+
+enum { SCATTER_FOLD, SCATTER_SKIP_NEGATIVE };
+enum { SCATTER_REPLACE = -1 }; /* In place of a fold_kind. */
+
+/* ---- order.c: all give int64 positions ---- */
+
+/* x, k. Of the largest elements of each row, from the top; of equal ones, the earlier first. */
+extern const op_def op_top_k;
+/* x, among, axis. For each slice of `x` along the axis, the first equal one of `among`, or -1. */
+extern const op_def op_index_of;
+/* sorted, x; after_equals. Where each element of a row of `x` belongs in that row of `sorted`. */
+extern const op_def op_search_sorted;
+
 /* ---- generate.c ---- */
 
 /* start, limit, step. */
@@ -145,6 +191,11 @@ extern const op_def op_linear;
 enum { MATMUL_TRANSPOSE_A, MATMUL_TRANSPOSE_B };
 enum { LINEAR_X, LINEAR_WEIGHT, LINEAR_BIAS, LINEAR_RESIDUAL };
 enum { LINEAR_TRANSPOSED, LINEAR_ACTIVATION };
+
+/* ---- einsum.c ---- */
+
+/* a, [b]; equation. As NumPy's, with the output spelt out: "...ab,bc->...ac". */
+extern const op_def op_einsum;
 
 /* ---- convolution.c and pooling.c: a window slides over [batch, 1 to 3 spatial axes, channels]
  * ---- All start with the inputs x, kernel, strides, [dilations], [pads], and the attribute `same`.

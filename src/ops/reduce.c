@@ -1,28 +1,17 @@
-/* Reductions. Floats are gathered in double precision, and all else in int64. */
-#include <math.h>
-
+/* Reductions. */
 #include "ops/operands.h"
+#include "ops/totals.h"
 #include "ops/walk.h"
 
-typedef union {
-    double real;
-    int64_t whole;
-} total;
-
-/* Folds `count` elements into as many totals, or with a `step` of 0 into one. */
-typedef void (*fold_fn)(total *totals, size_t step, const total *elements, size_t count);
-
 typedef struct {
-    fold_fn reals, wholes;
-    double start;
+    fold_kind fold;
     bool on_bools;
 } reduction;
 
 static thaw_status infer_reduce(const op_typing *t) {
     const reduction *r = t->node->op->row;
     const tensor_type *x = t->in[0];
-    if (!dtype_is_numeric(x->dtype) || x->dtype == THAW_UINT64 ||
-        r->on_bools != (x->dtype == THAW_BOOL))
+    if (!totals_take(x->dtype) || r->on_bools != (x->dtype == THAW_BOOL))
         return refuse_dtype(t, x->dtype);
     bool keep = t->attrs[REDUCE_KEEP_DIMS].i, reduced[THAW_MAX_RANK] = {0};
     int_list axes;
@@ -42,51 +31,32 @@ static thaw_status infer_reduce(const op_typing *t) {
     return THAW_OK;
 }
 
-static total starting_total(const reduction *r, thaw_dtype dtype) {
-    if (dtype_is_float(dtype))
-        return (total){.real = r->start};
-    if (isfinite(r->start))
-        return (total){.whole = (int64_t)r->start};
-    bool is_signed = dtype <= THAW_INT64;
-    int64_t most = (int64_t)(UINT64_MAX >> (64 - 8 * dtype_size(dtype) + is_signed));
-    return (total){.whole = r->start > 0 ? most : is_signed ? -most - 1 : 0};
-}
-
-static void fold_all(const op_call *c, total *totals, thaw_dtype lane) {
-    const reduction *r = c->node->op->row;
+static void fold_all(const op_call *c, total *totals, fold_kind fold) {
     const tensor *x = c->in[0];
     shape kept = x->shape;
     for (size_t i = 0; i < tensor_count(c->in[1]); i++)
         kept.dims[axis_at(c->in[1], i, kept.rank)] = 1;
-    total elements[256];
-    for (walk w = walk_broadcast(&x->shape, (const shape *[]){&kept}, 1); walk_next(&w);) {
-        for (size_t done = 0; done < w.length; done += COUNT_OF(elements)) {
-            size_t count = size_min(w.length - done, COUNT_OF(elements)), step = (size_t)w.steps[0];
-            const char *from = (const char *)x->data + (w.position + done) * dtype_size(x->dtype);
-            dtype_convert(elements, lane, from, x->dtype, count);
-            (lane == THAW_FLOAT64 ? r->reals : r->wholes)(totals + w.offsets[0] + done * step, step,
-                                                          elements, count);
-        }
-    }
+    for (walk w = walk_broadcast(&x->shape, (const shape *[]){&kept}, 1); walk_next(&w);)
+        totals_fold(totals + w.offsets[0], (size_t)w.steps[0], fold, x, w.position, w.length);
 }
 
 static thaw_status eval_reduce(const op_call *c) {
-    thaw_dtype dtype = c->out->dtype, lane = dtype_is_float(dtype) ? THAW_FLOAT64 : THAW_INT64;
+    const reduction *r = c->node->op->row;
     size_t count = tensor_count(c->out);
     total *totals = op_scratch(c, count * sizeof *totals);
     if (!totals)
         return THAW_ERROR_MEMORY;
     for (size_t i = 0; i < count; i++)
-        totals[i] = starting_total(c->node->op->row, dtype);
-    fold_all(c, totals, lane);
+        totals[i] = totals_start(r->fold, c->out->dtype);
+    fold_all(c, totals, r->fold);
     for (size_t i = 0; c->node->op == &op_reduce_mean && i < count; i++) {
         size_t each = tensor_count(c->in[0]) / count;
-        if (lane == THAW_FLOAT64)
+        if (dtype_is_float(c->out->dtype))
             totals[i].real /= (double)each;
         else if (each > 0)
             totals[i].whole /= (int64_t)each;
     }
-    dtype_convert(c->out->data, dtype, totals, lane, count);
+    totals_store(c->out, 0, totals, count);
     return THAW_OK;
 }
 
@@ -102,22 +72,6 @@ bool op_is_reduction(const op_def *op) {
     return op->eval == eval_reduce;
 }
 
-#define FOLD(name, type, member, expression)                                                       \
-    static void name(total *totals, size_t step, const total *elements, size_t count) {            \
-        for (size_t i = 0; i < count; i++) {                                                       \
-            type sum = totals[i * step].member, x = elements[i].member;                            \
-            totals[i * step].member = (expression);                                                \
-        }                                                                                          \
-    }
-FOLD(add_reals, double, real, sum + x)
-FOLD(mul_reals, double, real, sum *x)
-FOLD(max_reals, double, real, sum > x || isnan(sum) ? sum : x)
-FOLD(min_reals, double, real, sum < x || isnan(sum) ? sum : x)
-FOLD(add_wholes, int64_t, whole, (int64_t)((uint64_t)sum + (uint64_t)x))
-FOLD(mul_wholes, int64_t, whole, (int64_t)((uint64_t)sum *(uint64_t)x))
-FOLD(max_wholes, int64_t, whole, sum > x ? sum : x)
-FOLD(min_wholes, int64_t, whole, sum < x ? sum : x)
-
 #define REDUCTION(id, ...)                                                                         \
     const op_def op_##id = {.name = #id,                                                           \
                             .min_inputs = 2,                                                       \
@@ -127,13 +81,13 @@ FOLD(min_wholes, int64_t, whole, sum < x ? sum : x)
                             .eval = eval_reduce,                                                   \
                             .carry_sizes = carry_product,                                          \
                             .row = &(const reduction){__VA_ARGS__}}
-REDUCTION(reduce_sum, add_reals, add_wholes, 0);
-REDUCTION(reduce_mean, add_reals, add_wholes, 0);
-REDUCTION(reduce_prod, mul_reals, mul_wholes, 1);
-REDUCTION(reduce_max, max_reals, max_wholes, -INFINITY);
-REDUCTION(reduce_min, min_reals, min_wholes, INFINITY);
-REDUCTION(reduce_all, NULL, min_wholes, 1, .on_bools = true);
-REDUCTION(reduce_any, NULL, max_wholes, 0, .on_bools = true);
+REDUCTION(reduce_sum, FOLD_ADD);
+REDUCTION(reduce_mean, FOLD_ADD);
+REDUCTION(reduce_prod, FOLD_MUL);
+REDUCTION(reduce_max, FOLD_MAX);
+REDUCTION(reduce_min, FOLD_MIN);
+REDUCTION(reduce_all, FOLD_MIN, .on_bools = true);
+REDUCTION(reduce_any, FOLD_MAX, .on_bools = true);
 
 static thaw_status infer_extreme(const op_typing *t) {
     const tensor_type *x = t->in[0];

@@ -26,7 +26,8 @@ void tf_lower_directly(tf_lowering *l) {
 }
 
 const tf_op *tf_find_op(const char *name) {
-    static const tf_op *const tables[] = {tf_structure_ops, tf_math_ops, tf_array_ops};
+    static const tf_op *const tables[] = {tf_structure_ops, tf_math_ops, tf_array_ops,
+                                          tf_index_ops};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const tf_op *row = tables[i]; row->name; row++)
             if (strcmp(row->name, name) == 0)

@@ -43,7 +43,7 @@ typedef struct tf_op {
     unsigned traits;
 } tf_op;
 
-extern const tf_op tf_structure_ops[], tf_math_ops[], tf_array_ops[];
+extern const tf_op tf_structure_ops[], tf_math_ops[], tf_array_ops[], tf_index_ops[];
 
 /* The row for the op of that name, or NULL. */
 const tf_op *tf_find_op(const char *name);

@@ -76,6 +76,29 @@ static void lower_split_v(tf_lowering *l) {
     give_parts(l, tf_input(l, 0), tf_input(l, 2), tf_input(l, 1));
 }
 
+static void lower_mirror_pad(tf_lowering *l) {
+    bool symmetric = proto_equals(tf_attr_field(l->node, "mode", TF_TEXT).bytes, "SYMMETRIC");
+    tf_give(l, BUILD_WITH(l->b, &op_pad, ATTRS({.i = symmetric ? PAD_SYMMETRIC : PAD_REFLECT}),
+                          tf_input(l, 0), tf_input(l, 1)));
+}
+
+/* The first Reverse has a flag for each axis. */
+static void lower_old_reverse(tf_lowering *l) {
+    value *axes = build_flatten(l->b, BUILD(l->b, &op_where, tf_input(l, 1)));
+    tf_give(l, BUILD(l->b, &op_reverse, tf_input(l, 0), axes));
+}
+
+static void lower_reverse_sequence(tf_lowering *l) {
+    tf_give(l, BUILD_WITH(l->b, &op_reverse_sequence,
+                          ATTRS({.i = tf_attr_int(l->node, "seq_dim", 0)},
+                                {.i = tf_attr_int(l->node, "batch_dim", 0)}),
+                          tf_input(l, 0), tf_input(l, 1)));
+}
+
+static void lower_roll(tf_lowering *l) {
+    tf_give(l, BUILD(l->b, &op_roll, tf_input(l, 0), tf_input(l, 2), tf_input(l, 1)));
+}
+
 static void lower_gather(tf_lowering *l) {
     value *axis = l->inputs.count > 2 ? tf_input(l, 2) : build_int(l->b, 0);
     tf_give(l, BUILD_WITH(l->b, &op_gather, ATTRS({.i = tf_attr_int(l->node, "batch_dims", 0)}),
@@ -130,6 +153,13 @@ const tf_op tf_array_ops[] = {
     {"Unpack", lower_unpack},
     {"Split", lower_split},
     {"SplitV", lower_split_v},
+    {"Pad", tf_lower_directly, &op_pad},
+    {"PadV2", tf_lower_directly, &op_pad},
+    {"MirrorPad", lower_mirror_pad},
+    {"Reverse", lower_old_reverse},
+    {"ReverseV2", tf_lower_directly, &op_reverse},
+    {"ReverseSequence", lower_reverse_sequence},
+    {"Roll", lower_roll},
     {"Gather", lower_gather},
     {"GatherV2", lower_gather},
     {"OneHot", lower_one_hot},

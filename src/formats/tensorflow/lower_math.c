@@ -55,6 +55,21 @@ static void lower_reduction(tf_lowering *l) {
                           tf_input(l, 0), tf_input(l, 1)));
 }
 
+static void give_scan(tf_lowering *l, fold_kind fold) {
+    tf_give(l, BUILD_WITH(l->b, &op_scan,
+                          ATTRS({.i = fold}, {.i = tf_attr_bool(l->node, "exclusive", false)},
+                                {.i = tf_attr_bool(l->node, "reverse", false)}),
+                          tf_input(l, 0), tf_input(l, 1)));
+}
+
+static void lower_cumsum(tf_lowering *l) {
+    give_scan(l, FOLD_ADD);
+}
+
+static void lower_cumprod(tf_lowering *l) {
+    give_scan(l, FOLD_MUL);
+}
+
 static void lower_extreme(tf_lowering *l) {
     tf_give(l, build_cast(l->b, BUILD(l->b, l->op, tf_input(l, 0), tf_input(l, 1)),
                           tf_attr_dtype(l->node, "output_type", THAW_INT64)));
@@ -69,6 +84,12 @@ static void lower_matmul(tf_lowering *l) {
     tf_give(l, BUILD_WITH(l->b, &op_matmul, ATTRS({.i = flip_a}, {.i = flip_b}),
                           wider ? build_cast(l->b, a, wider) : a,
                           wider ? build_cast(l->b, b, wider) : b));
+}
+
+static void lower_einsum(tf_lowering *l) {
+    const char *equation =
+        proto_text(tf_attr_field(l->node, "equation", TF_TEXT).bytes, l->b->lasting);
+    tf_give(l, build_einsum(l->b, equation, l->inputs.items, l->inputs.count));
 }
 
 #define DIRECT(name, op)                                                                           \
@@ -145,8 +166,11 @@ const tf_op tf_math_ops[] = {
     {"Min", lower_reduction, &op_reduce_min},
     {"All", lower_reduction, &op_reduce_all},
     {"Any", lower_reduction, &op_reduce_any},
+    {"Cumsum", lower_cumsum},
+    {"Cumprod", lower_cumprod},
     {"ArgMax", lower_extreme, &op_argmax},
     {"ArgMin", lower_extreme, &op_argmin},
+    {"Einsum", lower_einsum},
     {"MatMul", lower_matmul},
     {"BatchMatMul", lower_matmul},
     {"BatchMatMulV2", lower_matmul},
