@@ -5,6 +5,7 @@ pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(MINIZIP REQUIRED IMPORTED_TARGET minizip)
 find_library(CSV_LIBRARY csv REQUIRED)
+find_library(SNAPPY_LIBRARY snappy REQUIRED)
 
 # Only its headers: the library itself is loaded on the first download.
 pkg_check_modules(CURL REQUIRED libcurl)

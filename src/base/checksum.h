@@ -11,6 +11,16 @@ uint64_t hash_bytes(uint64_t seed, const void *data, size_t size);
 /* CRC-32C. Start from 0, and pass the result back in to go on. */
 uint32_t crc32c(uint32_t crc, const void *data, size_t size);
 
+/* TensorFlow stores a CRC in this form, so that the CRC of data that holds CRCs stays strong. */
+static inline uint32_t crc32c_mask(uint32_t crc) {
+    return ((crc >> 15) | (crc << 17)) + 0xa282ead8u;
+}
+
+static inline uint32_t crc32c_unmask(uint32_t masked) {
+    uint32_t rotated = masked - 0xa282ead8u;
+    return (rotated << 15) | (rotated >> 17);
+}
+
 enum { SHA256_HEX_SIZE = 65 };
 
 typedef struct sha256 {

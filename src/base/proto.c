@@ -106,6 +106,11 @@ bool proto_next_number(proto_numbers *numbers, uint64_t *bits) {
     return read_number(&numbers->packed, numbers->wire, bits);
 }
 
+uint64_t proto_take_number(proto_cursor *c, proto_wire wire) {
+    uint64_t bits;
+    return read_number(c, wire, &bits) ? bits : 0;
+}
+
 void proto_read(proto_cursor c, void *into) {
     if (at_end(&c))
         return;

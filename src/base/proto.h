@@ -62,6 +62,9 @@ typedef struct proto_numbers {
 
 bool proto_next_number(proto_numbers *numbers, uint64_t *bits);
 
+/* A number with no key before it, as formats that borrow the encoding have. 0 after a fault. */
+uint64_t proto_take_number(proto_cursor *c, proto_wire wire);
+
 static inline size_t proto_size(proto_cursor c) {
     return c.end - c.at;
 }

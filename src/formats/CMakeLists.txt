@@ -3,9 +3,13 @@ thaw_layer(formats
         foreign.c formats.c
         tensorflow/graph_def.c tensorflow/lower.c tensorflow/lower_array.c tensorflow/lower_math.c
         tensorflow/lower_structure.c tensorflow/messages.c tensorflow/node_list.c
+        checkpoint/bundle.c checkpoint/checkpoint.c checkpoint/object_graph.c checkpoint/prefix.c
+        checkpoint/single_file.c checkpoint/slices.c checkpoint/slot_names.c
+        checkpoint/state_file.c checkpoint/table.c
         hdf5/attributes.c hdf5/datasets.c hdf5/hdf5.c hdf5/objects.c hdf5/parser.c
         tensorflow/lower_index.c
         hf/config.c hf/encoder.c hf/heads.c hf/hf.c hf/labels.c hf/sentence.c hf/weights.c
         safetensors/reader.c safetensors/safetensors.c safetensors/writer.c
         thaw/fields.c thaw/graph_reader.c thaw/graph_writer.c thaw/layout.c thaw/open.c thaw/save.c
-    USES model ops text)
+    USES model ops text
+    LIBRARIES ${SNAPPY_LIBRARY})

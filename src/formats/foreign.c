@@ -51,6 +51,7 @@ thaw_status foreign_refuse_folder(const char *path, thaw_error *err) {
     if (folder_has_file(path, "saved_model.pb"))
         return FAIL(err, THAW_ERROR_UNSUPPORTED, "%s is a TensorFlow SavedModel" FREEZE_IT, path);
     if (folder_has_file(path, "checkpoint") || folder_has_file(path, "bert_config.json"))
-        return FAIL(err, THAW_ERROR_UNSUPPORTED, "%s is a TensorFlow checkpoint" FREEZE_IT, path);
+        return FAIL(err, THAW_ERROR_MODEL,
+                    "the folder %s lacks its checkpoint's .index and .data files", path);
     return FAIL(err, THAW_ERROR_MODEL, "the folder %s has no config.json; " WHAT_OPENS, path);
 }

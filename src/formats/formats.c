@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "formats/checkpoint/checkpoint.h"
 #include "formats/foreign.h"
 #include "formats/hf/hf.h"
 #include "formats/safetensors/safetensors.h"
@@ -32,11 +33,35 @@ static bool is_part_of_hf_folder(path_buffer folder, const char *path, const fil
            hf_is_folder(folder);
 }
 
+/* Gives the weights a graph where there is a way to; without one they can still be inspected,
+ * compared and converted. */
+static thaw_status give_graph(thaw_model *m, const checkpoint *c, const char *prefix,
+                              const import_options *options, thaw_error *err) {
+    (void)m, (void)c, (void)prefix, (void)options, (void)err;
+    return THAW_OK;
+}
+
+static thaw_status import_checkpoint(thaw_model *m, const char *prefix,
+                                     const import_options *options, thaw_error *err) {
+    checkpoint *c;
+    m->format = "TensorFlow checkpoint";
+    TRY(checkpoint_open(&c, m, prefix, err));
+    thaw_status status = give_graph(m, c, prefix, options, err);
+    checkpoint_free(c);
+    return status;
+}
+
 thaw_status formats_import(thaw_model *m, const char *path, const import_options *options,
                            thaw_error *err) {
-    if (path_is_folder(path))
-        return hf_is_folder(path) ? hf_import(m, path, options, err)
-                                  : foreign_refuse_folder(path, err);
+    path_buffer prefix;
+    if (path_is_folder(path) && hf_is_folder(path))
+        return hf_import(m, path, options, err);
+    if (checkpoint_find_prefix(prefix, path))
+        return import_checkpoint(m, prefix, options, err);
+    if (path_is_folder(path)) {
+        TRY(checkpoint_check_choice(path, err));
+        return foreign_refuse_folder(path, err);
+    }
     file_head head;
     path_buffer folder;
     TRY(read_head(&head, path, err));

@@ -17,7 +17,15 @@ typedef struct weight {
     uint64_t offset;
     bool has_checksum;
     uint32_t checksum; /* CRC-32C of the bytes in the file. */
+    /* For a tensor that is stored in boxes, which cover it once. `file` then serves messages. */
+    const struct weight_part *parts;
+    size_t part_count;
 } weight;
+
+typedef struct weight_part {
+    int64_t corner[THAW_MAX_RANK]; /* Of the box, in the whole. */
+    weight elements;               /* Of the same type and rank, and not itself in parts. */
+} weight_part;
 
 size_t weight_bytes(const weight *w);
 const char *weight_role_name(weight_role role);
@@ -36,5 +44,8 @@ thaw_status weight_stream(const weight *w, thaw_dtype dtype, size_t granule, wei
 
 /* Reads all the elements as `dtype`, and verifies the checksum. */
 thaw_status weight_load(const weight *w, thaw_dtype dtype, void *into, thaw_error *err);
+
+/* `return weight_fail_checksum(w, err)`. */
+thaw_status weight_fail_checksum(const weight *w, thaw_error *err);
 
 #endif

@@ -247,6 +247,7 @@ static thaw_status choose_feeds(trial *t, const thaw_model *m, thaw_error *err) 
 }
 
 static thaw_status compile_trial(trial *t, const thaw_model *m, thaw_error *err) {
+    TRY(model_check_graph(m, err));
     const port_list *outputs = &model_signature(m)->outputs;
     for (size_t i = 0; i < outputs->count; i++)
         if (!VEC_PUSH(&t->outputs, outputs->items[i].value))

@@ -68,13 +68,22 @@ thaw_status model_add_weight(const weight **out, thaw_model *m, const weight *w,
         (!w->data && (!w->file || w->dtype == THAW_STRING)))
         return FAIL(err, THAW_ERROR_MODEL, "tensor \"%s\" cannot be %s of shape %s", name,
                     dtype_name(w->dtype), shape_text(&w->shape).text);
-    if (!w->data && size_add(w->offset, weight_bytes(w)) > w->file->size)
+    if (!w->data && !w->parts && size_add(w->offset, weight_bytes(w)) > w->file->size)
         return FAIL(err, THAW_ERROR_MODEL,
                     "%s: the file is cut short: it ends inside tensor \"%s\"", w->file->path, name);
     *out = arena_copy(&m->memory, w, sizeof *w);
     if (!*out || (w->name && !VEC_PUSH(&m->weights, *out)))
         return arena_fail(&m->memory, err);
     return THAW_OK;
+}
+
+thaw_status model_check_graph(const thaw_model *m, thaw_error *err) {
+    if (m->graph.nodes.count > 0 || m->weights.count == 0)
+        return THAW_OK;
+    return FAIL(err, THAW_ERROR_MODEL,
+                "%s holds weights only, and no graph to run them with; for a BERT, name the model "
+                "that it was trained from with --base, and otherwise export a SavedModel",
+                m->name);
 }
 
 void model_add_port(builder *b, port_list *ports, const char *name, value *v) {

@@ -61,6 +61,9 @@ thaw_status model_open_file(const file **out, thaw_model *m, const char *path, t
  * Checks the type, the shape, and that the elements lie inside the file. */
 thaw_status model_add_weight(const weight **out, thaw_model *m, const weight *w, thaw_error *err);
 
+/* Fails for a model that is weights and nothing else, as a bare checkpoint is. */
+thaw_status model_check_graph(const thaw_model *m, thaw_error *err);
+
 static inline signature *model_signature(const thaw_model *m) {
     return &m->signatures.items[0];
 }

@@ -12,6 +12,7 @@ thaw_status session_create(thaw_session **out, thaw_model *m, const thaw_session
     if (options->threads < 0 || options->threads > POOL_MAX_THREADS)
         return FAIL(err, THAW_ERROR_ARGUMENT, "the number of threads must be from 1 to %d",
                     POOL_MAX_THREADS);
+    TRY(model_check_graph(m, err));
     thaw_session *s = malloc(sizeof *s);
     if (!s)
         return FAIL_MEMORY(err);

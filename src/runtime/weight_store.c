@@ -99,7 +99,7 @@ static thaw_status load_table(held_weight *h, thaw_error *err) {
         TRY(weight_load(h->source, h->tensor.dtype, h->tensor.data, err));
         h->table.dtype = h->tensor.dtype;
         h->table.data = h->tensor.data;
-    } else if (h->source->has_checksum) {
+    } else if (h->source->has_checksum || h->source->parts) {
         TRY(weight_stream(h->source, h->source->dtype, 1, NULL, NULL, err));
     }
     h->tensor.data = &h->table;

@@ -24,12 +24,18 @@ static const char *likely_hub_name(const char *path) {
     return page || !path_is_folder(name.repository) ? text : NULL;
 }
 
+/* A checkpoint is named by the common start of its files' names. */
+static bool is_checkpoint_prefix(const char *path) {
+    path_buffer index;
+    return path_format(index, NULL, "%s.index", path) == THAW_OK && path_is_file(index);
+}
+
 static thaw_status resolve_path(path_buffer out, const char *path, thaw_error *err) {
     struct stat facts;
     if (!*path)
         return FAIL(err, THAW_ERROR_NOT_FOUND,
                     "the model's name is empty; give a file, a folder or hf:OWNER/NAME");
-    if (stat(path, &facts) == 0)
+    if (is_checkpoint_prefix(path) || stat(path, &facts) == 0)
         return path_format(out, err, "%s", path);
     thaw_status status = FAIL_ERRNO(err, "%s", path);
     const char *suggestion = likely_hub_name(path);

@@ -134,6 +134,21 @@ thaw_status tf_read_tensor(tf_tensor *out, proto_cursor message, arena *memory, 
     return is_raw ? take_raw(w, packed, memory, err) : take_list(w, list, memory, err);
 }
 
+thaw_status tf_read_elements(weight *w, uint64_t data_type, proto_cursor message, arena *memory,
+                             thaw_error *err) {
+    size_t index = data_type_index(data_type), listed = 0;
+    proto_numbers list = {message, data_types[index].field, data_types[index].wire};
+    proto_cursor packed = proto_get(message, list.number).bytes;
+    if (list.wire != WIRE_VARINT && proto_size(packed) == weight_bytes(w))
+        return take_raw(w, packed, memory, err);
+    for (proto_numbers counting = list; next_element(NULL, &counting, w->dtype, memory);)
+        listed++;
+    if (listed != shape_count(&w->shape))
+        return FAIL(err, THAW_ERROR_MODEL, "%zu elements do not make the shape %s", listed,
+                    shape_text(&w->shape).text);
+    return take_list(w, list, memory, err);
+}
+
 enum { NODE_NAME = 1, NODE_OP, NODE_INPUT, NODE_ATTR = 5, MAP_KEY = 1, MAP_VALUE };
 
 thaw_status tf_read_node(tf_node *out, proto_cursor message, arena *lasting, arena *passing,

@@ -21,6 +21,10 @@ typedef struct tf_tensor {
 /* Leaves large elements in the file, and puts the others in `memory`. */
 thaw_status tf_read_tensor(tf_tensor *out, proto_cursor message, arena *memory, thaw_error *err);
 
+/* Reads a TensorProto that only lists the elements of `w`, which has its type and shape. */
+thaw_status tf_read_elements(weight *w, uint64_t data_type, proto_cursor message, arena *memory,
+                             thaw_error *err);
+
 /* The fields of an AttrValue, and but for the first of its list. */
 enum { TF_LIST = 1, TF_TEXT, TF_INT, TF_FLOAT, TF_BOOL, TF_TYPE, TF_SHAPE, TF_TENSOR };
 

@@ -1,0 +1,46 @@
+/* TensorFlow's checkpoints: bundles (PREFIX.index and PREFIX.data-*), and the older single file. */
+#ifndef THAW_FORMATS_CHECKPOINT_CHECKPOINT_H
+#define THAW_FORMATS_CHECKPOINT_CHECKPOINT_H
+
+#include "base/name_table.h"
+#include "base/path.h"
+#include "model/model.h"
+
+/* The string in which TensorFlow 2 says which object each tensor belongs to. */
+#define CHECKPOINT_OBJECT_GRAPH "_CHECKPOINTABLE_OBJECT_GRAPH"
+
+/* How the index describes a tensor that thaw has no type for, such as a dataset's position. */
+typedef struct opaque_type {
+    uint64_t data_type;
+    byte_string shape; /* A TensorShapeProto. */
+    uint32_t checksum;
+} opaque_type;
+
+typedef struct checkpoint_tensor {
+    weight elements; /* Named by its key. Of an opaque tensor, the stored bytes if it is whole. */
+    const opaque_type *opaque; /* Usually NULL. */
+    const weight *listed;      /* The model's record of it; NULL if it is opaque. */
+} checkpoint_tensor;
+
+typedef struct checkpoint {
+    VEC(checkpoint_tensor) tensors;
+    name_table by_key;
+} checkpoint;
+
+/* Finds the checkpoint that `path` stands for: its prefix, any of its files, or a folder, whose
+ * latest is meant. */
+bool checkpoint_find_prefix(path_buffer prefix, const char *path);
+
+/* For a path in which that finds none: fails, naming them, if it is a folder with several. */
+thaw_status checkpoint_check_choice(const char *path, thaw_error *err);
+
+/* Adds every tensor to the model's weights, with its role and checksum. Numbers stay in the files.
+ * A sliced tensor is one weight, whose `parts` are the slices. */
+thaw_status checkpoint_open(checkpoint **out, thaw_model *m, const char *prefix, thaw_error *err);
+
+/* NULL if there is none. The weight belongs to the model, and so outlives `c`. */
+const weight *checkpoint_find(const checkpoint *c, const char *key);
+
+void checkpoint_free(checkpoint *c);
+
+#endif

@@ -1,0 +1,121 @@
+/* From what a user names to the prefix of a checkpoint. */
+#include <dirent.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "formats/checkpoint/checkpoint.h"
+#include "formats/checkpoint/state_file.h"
+#include "formats/checkpoint/table.h"
+
+#define DIGITS "?????"
+
+static bool has_index(const char *prefix) {
+    path_buffer index;
+    return path_format(index, NULL, "%s.index", prefix) == THAW_OK && path_is_file(index);
+}
+
+static bool is_prefix(const char *prefix) {
+    return has_index(prefix) || (path_is_file(prefix) && table_is_file(prefix));
+}
+
+/* Takes off the end of `path` if that matches `ending`, in which ? is any character. */
+static bool cut_ending(char *path, const char *ending) {
+    size_t size = strlen(path), cut = strlen(ending);
+    if (size <= cut || fnmatch(ending, path + size - cut, 0) != 0)
+        return false;
+    path[size - cut] = '\0';
+    return true;
+}
+
+/* A folder that has moved still names its old place, perhaps as Windows writes it. What lies
+ * outside the folder is never taken, even if it is there. */
+static bool find_noted(path_buffer prefix, const char *folder) {
+    path_buffer noted;
+    if (!state_file_read(noted, folder))
+        return false;
+    for (const char *tail = noted; *tail; tail += strspn(tail, "/\\")) {
+        if (path_inside(prefix, folder, tail, NULL) == THAW_OK && is_prefix(prefix))
+            return true;
+        tail += strcspn(tail, "/\\");
+    }
+    return false;
+}
+
+/* The size of a prefix without the step that it may end in. */
+static size_t stem_size(const char *prefix) {
+    size_t size = strlen(prefix);
+    while (size > 0 && strchr("0123456789", prefix[size - 1]))
+        size--;
+    return size;
+}
+
+typedef struct {
+    path_buffer latest; /* Empty if the folder has no checkpoint. */
+    path_buffer rival;  /* One that differs from it by more than the step, if there is any. */
+} folder_survey;
+
+static void consider(folder_survey *s, const char *prefix) {
+    size_t stem = stem_size(prefix);
+    if (*s->latest && (stem != stem_size(s->latest) || memcmp(prefix, s->latest, stem) != 0))
+        path_format(s->rival, NULL, "%s", prefix);
+    else if (!*s->latest ||
+             strtoull(prefix + stem, NULL, 10) > strtoull(s->latest + stem, NULL, 10))
+        path_format(s->latest, NULL, "%s", prefix);
+}
+
+static void survey(folder_survey *s, const char *folder) {
+    s->latest[0] = s->rival[0] = '\0';
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return;
+    /* NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this stream. */
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        path_buffer path;
+        if (entry->d_name[0] != '.' && path_inside(path, folder, entry->d_name, NULL) == THAW_OK &&
+            path_is_file(path) && (cut_ending(path, ".index") || table_is_file(path)))
+            consider(s, path);
+    }
+    closedir(listing);
+}
+
+static bool find_in_folder(path_buffer prefix, const char *folder) {
+    if (find_noted(prefix, folder))
+        return true;
+    folder_survey s;
+    survey(&s, folder);
+    return *s.latest && !*s.rival && path_format(prefix, NULL, "%s", s.latest) == THAW_OK;
+}
+
+thaw_status checkpoint_check_choice(const char *path, thaw_error *err) {
+    folder_survey s;
+    survey(&s, path);
+    if (*s.rival)
+        return FAIL(
+            err, THAW_ERROR_MODEL,
+            "the folder holds several checkpoints, such as %s and %s; name the one you mean",
+            s.latest, s.rival);
+    return THAW_OK;
+}
+
+static bool find_by_state_file(path_buffer prefix, const char *path) {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    path_buffer folder;
+    return strcmp(name, STATE_FILE_NAME) == 0 &&
+           path_format(folder, NULL, "%.*s.", (int)(name - path), path) == THAW_OK &&
+           find_in_folder(prefix, folder);
+}
+
+bool checkpoint_find_prefix(path_buffer prefix, const char *path) {
+    if (path_format(prefix, NULL, "%s", path) != THAW_OK)
+        return false;
+    if (path_is_folder(path))
+        return find_in_folder(prefix, path) ||
+               (has_index(path) && path_format(prefix, NULL, "%s", path) == THAW_OK);
+    if (cut_ending(prefix, ".index") || cut_ending(prefix, ".data-" DIGITS "-of-" DIGITS))
+        return true;
+    if (cut_ending(prefix, ".meta"))
+        return is_prefix(prefix);
+    return path_is_file(path) ? table_is_file(path) || find_by_state_file(prefix, path)
+                              : has_index(path);
+}

@@ -1,0 +1,16 @@
+/* The text file named `checkpoint`, in which TensorFlow notes the latest checkpoint of a folder. */
+#ifndef THAW_FORMATS_CHECKPOINT_STATE_FILE_H
+#define THAW_FORMATS_CHECKPOINT_STATE_FILE_H
+
+#include "base/buffer.h"
+#include "base/path.h"
+
+#define STATE_FILE_NAME "checkpoint"
+
+/* The prefix as the folder's file has it, which may be stale. False if it has none. */
+bool state_file_read(path_buffer latest, const char *folder);
+
+/* Appends the text of a file that knows only the prefix `name`, which lies beside it. */
+void state_file_put(buffer *out, const char *name);
+
+#endif
