@@ -202,10 +202,10 @@ static thaw_status keep_slice(bundle *b, byte_string key, proto_cursor entry, th
     return THAW_OK;
 }
 
-static thaw_status take_entry(void *context, byte_string key, proto_cursor value, thaw_error *err) {
+static thaw_status take_entry(void *context, byte_string key, proto_cursor entry, thaw_error *err) {
     if (key.size == 0)
-        return take_header(context, value, err);
-    return (key.data[0] == '\0' ? keep_slice : take_tensor)(context, key, value, err);
+        return take_header(context, entry, err);
+    return (key.data[0] == '\0' ? keep_slice : take_tensor)(context, key, entry, err);
 }
 
 thaw_status bundle_read(checkpoint *c, thaw_model *m, const char *prefix, thaw_error *err) {

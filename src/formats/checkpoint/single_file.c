@@ -55,10 +55,10 @@ static thaw_status take_slice(single_file *s, proto_cursor message, thaw_error *
     return VEC_PUSH(&slices->parts, part) ? THAW_OK : FAIL_MEMORY(err);
 }
 
-static thaw_status take_entry(void *context, byte_string key, proto_cursor value, thaw_error *err) {
+static thaw_status take_entry(void *context, byte_string key, proto_cursor entry, thaw_error *err) {
     enum { TENSOR = 1 };
     single_file *s = context;
-    proto_field content = proto_get(value, key.size == 0 ? SAVED_META : SAVED_DATA);
+    proto_field content = proto_get(entry, key.size == 0 ? SAVED_META : SAVED_DATA);
     if (content.wire != WIRE_BYTES)
         return FAIL(err, THAW_ERROR_MODEL,
                     "%s is no whole checkpoint; if it is an index, its name must end in .index",
