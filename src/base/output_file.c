@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -63,21 +64,90 @@ thaw_status output_file_write(output_file *f, const void *data, size_t size, tha
     return THAW_OK;
 }
 
-static thaw_status publish(const output_file *f, thaw_error *err) {
+static thaw_status flush(const output_file *f, thaw_error *err) {
     if (fsync(f->descriptor) != 0)
         return FAIL_ERRNO(err, "cannot write %s", f->path);
-    TRY(check_target(f, err)); /* Again: writing may have taken a while. */
-    if (rename(f->temporary, f->path) != 0)
-        return FAIL_ERRNO(err, "cannot write %s", f->path);
-    return THAW_OK;
+    return check_target(f, err); /* Again: writing may have taken a while. */
+}
+
+static thaw_status take_name(const output_file *f, thaw_error *err) {
+    return rename(f->temporary, f->path) == 0 ? THAW_OK
+                                              : FAIL_ERRNO(err, "cannot write %s", f->path);
+}
+
+/* Ends the files. If one cannot take its name, those that have taken theirs go too. */
+static thaw_status finish_all(output_file *const *files, size_t count, thaw_status status,
+                              thaw_error *err) {
+    size_t named = 0;
+    for (size_t i = 0; i < count && status == THAW_OK; i++)
+        status = flush(files[i], err);
+    while (named < count && status == THAW_OK) {
+        status = take_name(files[named], err);
+        named += status == THAW_OK;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (status != THAW_OK)
+            unlink(i < named ? files[i]->path : files[i]->temporary);
+        close(files[i]->descriptor);
+        free(files[i]);
+    }
+    return status;
 }
 
 thaw_status output_file_finish(output_file *f, thaw_status status, thaw_error *err) {
+    return finish_all(&f, 1, status, err);
+}
+
+static thaw_status make_folder(output_set *set, const char *path, thaw_error *err) {
+    if (path_is_folder(path))
+        return THAW_OK;
+    if (!VEC_RESERVE(&set->folders, set->folders.count + 1))
+        return FAIL_MEMORY(err);
+    char *copy = strdup(path);
+    thaw_status status = copy ? path_make_folders(path, err) : FAIL_MEMORY(err);
     if (status == THAW_OK)
-        status = publish(f, err);
-    if (status != THAW_OK)
-        unlink(f->temporary);
-    close(f->descriptor);
-    free(f);
+        set->folders.items[set->folders.count++] = copy;
+    else
+        free(copy);
+    return status;
+}
+
+thaw_status output_set_open(output_file **out, output_set *set, const char *path, thaw_error *err) {
+    *out = NULL;
+    path_buffer folder;
+    for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
+        TRY(path_format(folder, err, "%.*s", (int)(slash - path), path));
+        TRY(make_folder(set, folder, err));
+    }
+    if (!VEC_RESERVE(&set->files, set->files.count + 1))
+        return FAIL_MEMORY(err);
+    TRY(output_file_open(out, path, set->replace, err));
+    set->files.items[set->files.count++] = *out;
+    return THAW_OK;
+}
+
+thaw_status output_set_put(output_set *set, const char *path, const void *data, size_t size,
+                           thaw_error *err) {
+    output_file *f;
+    TRY(output_set_open(&f, set, path, err));
+    return output_file_write(f, data, size, err);
+}
+
+thaw_status output_set_flush(const output_set *set, thaw_error *err) {
+    for (size_t i = 0; i < set->files.count; i++)
+        TRY(flush(set->files.items[i], err));
+    return THAW_OK;
+}
+
+thaw_status output_set_finish(output_set *set, thaw_status status, thaw_error *err) {
+    status = finish_all(set->files.items, set->files.count, status, err);
+    for (size_t i = set->folders.count; i-- > 0;) {
+        if (status != THAW_OK)
+            rmdir(set->folders.items[i]);
+        free(set->folders.items[i]);
+    }
+    free(set->files.items);
+    free(set->folders.items);
+    *set = (output_set){set->replace};
     return status;
 }

@@ -1,8 +1,9 @@
-/* Writing a file that appears whole or not at all. */
+/* Writing a file, or a set of files, that appears whole or not at all. */
 #ifndef THAW_BASE_OUTPUT_FILE_H
 #define THAW_BASE_OUTPUT_FILE_H
 
 #include "base/error.h"
+#include "base/vec.h"
 
 typedef struct output_file output_file;
 
@@ -14,5 +15,26 @@ thaw_status output_file_write(output_file *f, const void *data, size_t size, tha
 /* Frees `f`. If `status`, the outcome of the writing, is THAW_OK, the file takes its name;
  * otherwise it is removed. Returns the outcome of the whole. */
 thaw_status output_file_finish(output_file *f, thaw_status status, thaw_error *err);
+
+/* Files that appear together. Set `replace`; the rest starts as zeros. */
+typedef struct output_set {
+    bool replace;
+    VEC(output_file *) files;
+    VEC(char *) folders; /* Those that it had to make, outermost first. */
+} output_set;
+
+/* Starts a file, which the set owns, and makes the folders that it needs. */
+thaw_status output_set_open(output_file **out, output_set *set, const char *path, thaw_error *err);
+
+/* Adds a whole file. */
+thaw_status output_set_put(output_set *set, const char *path, const void *data, size_t size,
+                           thaw_error *err);
+
+/* Waits until what has been written is on the disk. Finishing does that too. */
+thaw_status output_set_flush(const output_set *set, thaw_error *err);
+
+/* As output_file_finish(). No file takes its name until all are on the disk, and after a failure
+ * the folders that were made are gone too. */
+thaw_status output_set_finish(output_set *set, thaw_status status, thaw_error *err);
 
 #endif

@@ -5,7 +5,7 @@ thaw_layer(formats
         tensorflow/lower_structure.c tensorflow/messages.c tensorflow/node_list.c
         checkpoint/bundle.c checkpoint/checkpoint.c checkpoint/object_graph.c checkpoint/prefix.c
         checkpoint/single_file.c checkpoint/slices.c checkpoint/slot_names.c
-        checkpoint/state_file.c checkpoint/table.c
+        checkpoint/state_file.c checkpoint/table.c checkpoint/table_writer.c checkpoint/writer.c
         hdf5/attributes.c hdf5/datasets.c hdf5/hdf5.c hdf5/objects.c hdf5/parser.c
         tensorflow/lower_index.c
         hf/config.c hf/encoder.c hf/heads.c hf/hf.c hf/labels.c hf/sentence.c hf/weights.c

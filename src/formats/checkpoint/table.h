@@ -13,11 +13,22 @@ enum { BLOCK_PLAIN, BLOCK_SNAPPY };
 bool table_is_file(const char *path);
 
 /* Both arguments last only for the call. A value whose source has a file may be left in it. */
-typedef thaw_status (*table_visit_fn)(void *context, byte_string key, proto_cursor value,
+typedef thaw_status (*table_visit_fn)(void *context, byte_string key, proto_cursor content,
                                       thaw_error *err);
 
 /* Visits the entries in order, each after the checksum of its block has been verified. */
 thaw_status table_read(const file *f, meter *m, table_visit_fn visit, void *context,
                        thaw_error *err);
+
+/* Makes a table in memory, from entries that come in the order of their keys' bytes. It starts as
+ * zeros. */
+typedef struct table_writer {
+    buffer file, block, index, last_key;
+} table_writer;
+
+void table_add(table_writer *t, const char *key, const buffer *content);
+
+/* Frees all but `t->file`, which then holds the table, or has failed. */
+void table_finish(table_writer *t);
 
 #endif

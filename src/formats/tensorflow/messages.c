@@ -38,6 +38,13 @@ thaw_dtype tf_dtype(uint64_t code) {
     return data_types[data_type_index(code)].dtype;
 }
 
+uint64_t tf_data_type(thaw_dtype dtype) {
+    for (size_t code = 0; code < COUNT_OF(data_types); code++)
+        if (data_types[code].dtype == dtype)
+            return code;
+    return 0;
+}
+
 bool tf_read_shape(tensor_type *out, proto_cursor message) {
     enum { DIM = 2, UNKNOWN_RANK = 3, SIZE = 1 };
     out->rank = proto_get(message, UNKNOWN_RANK).bits ? RANK_UNKNOWN : 0;

@@ -9,6 +9,9 @@
 /* From a DataType; unknown for those that thaw lacks. */
 thaw_dtype tf_dtype(uint64_t code);
 
+/* The other way; 0 for a type that TensorFlow lacks. */
+uint64_t tf_data_type(thaw_dtype dtype);
+
 /* Reads a TensorShapeProto into the rank and sizes of `out`. False if it has too many axes. */
 bool tf_read_shape(tensor_type *out, proto_cursor message);
 
