@@ -25,7 +25,6 @@ static const signature_of_kind kinds[] = {
     {0, "\x1f\x8b", "gzipped; unpack it first"},
     {0, "\x89HDF", "an HDF5 file of Keras" FREEZE_IT},
     {0, "\x08\x01\x12", "a TensorFlow SavedModel" FREEZE_IT},
-    {0, "node {", "a TensorFlow graph in text form; write it with as_text=False"},
     {0, "\x80\x02", "a Python pickle, which cannot be read safely; save it as safetensors"},
     {0, "\x80\x04", "a Python pickle, which cannot be read safely; save it as safetensors"},
     {4, "TFL3", "a TensorFlow Lite model; use the graph that it was converted from"},

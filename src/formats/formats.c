@@ -8,6 +8,7 @@
 #include "formats/hf/hf.h"
 #include "formats/safetensors/safetensors.h"
 #include "formats/tensorflow/graph_def.h"
+#include "formats/tensorflow/text_format.h"
 #include "formats/thaw/native.h"
 
 typedef struct {
@@ -74,6 +75,8 @@ thaw_status formats_import(thaw_model *m, const char *path, const import_options
                     "%s holds only weights; it must be the model.safetensors of a folder that also "
                     "has the model's config.json",
                     path);
+    if (pbtxt_identify(path) == PBTXT_GRAPH_DEF)
+        return pbtxt_import_graph_def(m, path, err);
     if (tf_looks_like_graph_def(head.bytes, head.size))
         return tf_import_graph_def(m, path, err);
     return foreign_refuse_file(path, head.bytes, head.size, err);
@@ -91,7 +94,7 @@ thaw_status formats_load_tokenizer(thaw_tokenizer **out, const char *path,
         return native_load_tokenizer(out, path, options, err);
     if (is_part_of_hf_folder(folder, path, &head))
         return hf_load_tokenizer(out, folder, options, err);
-    if (tf_looks_like_graph_def(head.bytes, head.size))
+    if (tf_looks_like_graph_def(head.bytes, head.size) || pbtxt_identify(path) == PBTXT_GRAPH_DEF)
         return FAIL(err, THAW_ERROR_MODEL, "%s holds no vocabulary; give one as --vocab vocab.txt",
                     path);
     return tokenizer_load(out, path, &how, err);

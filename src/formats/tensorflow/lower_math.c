@@ -31,14 +31,16 @@ static void lower_relu6(tf_lowering *l) {
     tf_give(l, clip(l->b, tf_input(l, 0), tf_number(l, 0), tf_number(l, 6)));
 }
 
-enum { FIRST_VERSION_OF_TF2 = 135 };
+/* The graph version of TensorFlow 2.0. That of 1.14 is 38, and that of the later 1.15 is 134. */
+enum { VERSION_OF_TF_2_0 = 119 };
 
 static void lower_leaky_relu(tf_lowering *l) {
     builder *b = l->b;
     double alpha = tf_attr_float(l->node, "alpha", 0.2f);
     value *x = tf_input(l, 0), *leaked = BUILD(b, &op_mul, x, tf_number(l, alpha));
-    /* TensorFlow 1 takes the larger of the two, which differs only for an alpha above 1. */
-    if (alpha > 1 && l->producer_version < FIRST_VERSION_OF_TF2)
+    /* Up to 1.14, TensorFlow takes the larger of the two, which differs only for an alpha above 1.
+     */
+    if (alpha > 1 && l->producer_version < VERSION_OF_TF_2_0)
         tf_give(l, BUILD(b, &op_maximum, x, leaked));
     else
         tf_give(l, BUILD(b, &op_select, BUILD(b, &op_greater, x, tf_number(l, 0)), x, leaked));
