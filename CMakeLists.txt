@@ -6,6 +6,7 @@ project(thaw VERSION ${version} LANGUAGES C
         DESCRIPTION "Runs BERT-class models from the files people have")
 
 option(THAW_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(THAW_IMAGES "Decode and encode PNG and JPEG in graphs" ON)
 option(THAW_WERROR "Treat compiler warnings as errors" OFF)
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

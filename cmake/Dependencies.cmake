@@ -7,5 +7,10 @@ pkg_check_modules(MINIZIP REQUIRED IMPORTED_TARGET minizip)
 find_library(CSV_LIBRARY csv REQUIRED)
 find_library(SNAPPY_LIBRARY snappy REQUIRED)
 
+if(THAW_IMAGES)
+    pkg_check_modules(PNG REQUIRED IMPORTED_TARGET libpng>=1.6)
+    pkg_check_modules(JPEG REQUIRED IMPORTED_TARGET libjpeg)
+endif()
+
 # Only its headers: the library itself is loaded on the first download.
 pkg_check_modules(CURL REQUIRED libcurl)

@@ -15,6 +15,7 @@ void *op_scratch(const op_call *call, size_t size) {
 void op_workspace_free(op_workspace *workspace) {
     meter_free(workspace->scratch);
     workspace->scratch = NULL;
+    arena_free(&workspace->strings);
 }
 
 size_t op_attr_count(const op_def *op) {

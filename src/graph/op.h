@@ -27,6 +27,7 @@ typedef struct op_workspace {
     void *scratch;
     size_t scratch_size;
     uint64_t random_state;
+    arena strings; /* The bytes of strings that ops make; emptied at the start of each run. */
 } op_workspace;
 
 /* `out` has its shapes and its memory, which is not cleared and overlaps no input. */

@@ -1,6 +1,15 @@
+if(THAW_IMAGES)
+    set(codecs codecs/jpeg.c codecs/png.c)
+    set(codec_libraries PkgConfig::JPEG PkgConfig::PNG)
+else()
+    set(codecs codecs/absent.c)
+endif()
+
 thaw_layer(ops
     SOURCES build.c elementwise.c gather.c generate.c matmul.c normalize.c operands.c rearrange.c
             reduce.c registry.c reshape.c select.c sequence.c slice.c structure.c walk.c
-            cell.c convolution.c layers.c pooling.c recurrent.c resize.c window.c
+            blocks.c cell.c convolution.c layers.c pooling.c recurrent.c resize.c window.c
+            image.c ${codecs}
             coordinates.c einsum.c order.c remap.c scan.c totals.c
-    USES graph)
+    USES graph
+    LIBRARIES ${codec_libraries})

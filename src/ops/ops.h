@@ -219,6 +219,45 @@ enum { WINDOW_X, WINDOW_KERNEL, WINDOW_STRIDES, WINDOW_DILATIONS, WINDOW_PADS };
 enum { CONV_BIAS = WINDOW_PADS + 1, CONV_TRANSPOSE_SIZES = CONV_BIAS };
 enum { WINDOW_SAME, CONV_DEPTHWISE, CONV_ACTIVATION };
 
+/* ---- blocks.c ---- */
+
+/* x; block_size. On [batch, height, width, channels]; a square block's pixels become channels. */
+extern const op_def op_space_to_depth, op_depth_to_space;
+/* x, block, margins. On the axes after the first, with a block size and two margins for each; a
+ * block's pixels become batches. The margins are zeros added first, or are cut off last. */
+extern const op_def op_space_to_batch, op_batch_to_space;
+
+enum { BLOCK_SIZE };
+
+/* ---- image.c: an image is [height, width, channels] ---- */
+
+/* file; channels, type, shrink, accurate, smooth_chroma, accept_truncated. From a PNG or JPEG to
+ * uint8, uint16, or float32 from 0 to 1. For the other attributes, see `decoding` in codecs.h. */
+extern const op_def op_decode_image;
+/* images, compression. A file for each image, from uint8 or uint16. */
+extern const op_def op_encode_png;
+/* images, quality; progressive, optimize, subsample_chroma, per_centimetre, x_density, y_density,
+ * xmp. The same, from uint8. */
+extern const op_def op_encode_jpeg;
+
+enum {
+    DECODE_CHANNELS,
+    DECODE_TYPE,
+    DECODE_SHRINK,
+    DECODE_ACCURATE,
+    DECODE_SMOOTH_CHROMA,
+    DECODE_ACCEPT_TRUNCATED
+};
+enum {
+    JPEG_PROGRESSIVE,
+    JPEG_OPTIMIZE,
+    JPEG_SUBSAMPLE_CHROMA,
+    JPEG_PER_CENTIMETRE,
+    JPEG_X_DENSITY,
+    JPEG_Y_DENSITY,
+    JPEG_XMP
+};
+
 /* ---- resize.c ---- */
 
 /* x, sizes; method, align_corners, half_pixel_centers. [batch, height, width, channels] with a new

@@ -123,5 +123,5 @@ thaw_status passes_optimize(graph *g, arena *lasting, thaw_error *err) {
     TRY(rewrite(g, STAGE(einsum_rules, gelu_rules, layer_norm_rules, linear_rules, NULL), lasting,
                 err));
     TRY(rewrite(g, STAGE(sink_rules, attention_rules, NULL), lasting, err));
-    return rewrite(g, STAGE(sink_rules, epilogue_rules, NULL), lasting, err);
+    return rewrite(g, STAGE(sink_rules, epilogue_rules, convolution_rules, NULL), lasting, err);
 }

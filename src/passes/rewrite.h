@@ -20,6 +20,6 @@ void rewrite_copy_node(builder *b, const node *n, value **mapped);
 /* The rule lists, in the files of their names. */
 extern const rule fold_rules[], layout_rules[], algebra_rules[], sink_rules[];
 extern const rule gelu_rules[], layer_norm_rules[], linear_rules[], attention_rules[];
-extern const rule einsum_rules[], epilogue_rules[];
+extern const rule einsum_rules[], epilogue_rules[], convolution_rules[];
 
 #endif

@@ -121,6 +121,8 @@ static void trace_value(const executor *e, const value *v, double seconds) {
 }
 
 thaw_status executor_run(executor *e, const program *p, thaw_error *err) {
+    arena_free(&e->workspace.strings);
+    e->workspace.strings = (arena){e->workspace.meter, THAW_MEMORY_BUFFERS};
     for (size_t i = 0; i < p->steps.count; i++) {
         const node *n = p->steps.items[i].node;
         double start = e->trace ? system_seconds() : 0;

@@ -21,13 +21,23 @@ value *tf_number(tf_lowering *l, double number) {
     return build_scalar(l->b, tf_attr_dtype(l->node, "T", tf_input(l, 0)->type.dtype), number);
 }
 
+bool tf_channels_first(tf_lowering *l) {
+    proto_cursor format = tf_attr_field(l->node, "data_format", TF_TEXT).bytes;
+    if (proto_equals(format, "NCHW") || proto_equals(format, "NCDHW"))
+        return true;
+    if (proto_size(format) > 0 && !proto_equals(format, "NHWC") && !proto_equals(format, "NDHWC"))
+        builder_fail(l->b, THAW_ERROR_UNSUPPORTED, "its data format is neither NHWC nor NCHW");
+    return false;
+}
+
 void tf_lower_directly(tf_lowering *l) {
     tf_give_all(l, build_op(l->b, l->op, NULL, l->inputs.items, l->inputs.count));
 }
 
 const tf_op *tf_find_op(const char *name) {
-    static const tf_op *const tables[] = {tf_structure_ops, tf_math_ops, tf_array_ops,
-                                          tf_index_ops};
+    static const tf_op *const tables[] = {tf_structure_ops, tf_math_ops,   tf_array_ops,
+                                          tf_index_ops,     tf_window_ops, tf_layer_ops,
+                                          tf_cell_ops,      tf_image_ops};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const tf_op *row = tables[i]; row->name; row++)
             if (strcmp(row->name, name) == 0)

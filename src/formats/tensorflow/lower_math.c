@@ -13,12 +13,6 @@ static void lower_add_n(tf_lowering *l) {
     tf_give(l, sum);
 }
 
-static void lower_bias_add(tf_lowering *l) {
-    if (proto_equals(tf_attr_field(l->node, "data_format", TF_TEXT).bytes, "NCHW"))
-        builder_fail(l->b, THAW_ERROR_UNSUPPORTED, "its data format is NCHW");
-    tf_lower_directly(l);
-}
-
 static value *clip(builder *b, value *x, value *least, value *most) {
     return BUILD(b, &op_maximum, BUILD(b, &op_minimum, x, most), least);
 }
@@ -155,8 +149,6 @@ const tf_op tf_math_ops[] = {
     DIRECT("LogSoftmax", log_softmax),
     {"Cast", lower_cast},
     {"AddN", lower_add_n},
-    {"BiasAdd", lower_bias_add, &op_add},
-    {"BiasAddV1", lower_bias_add, &op_add},
     {"ClipByValue", lower_clip},
     {"Relu6", lower_relu6},
     {"LeakyRelu", lower_leaky_relu},

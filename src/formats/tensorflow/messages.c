@@ -214,6 +214,10 @@ thaw_dtype tf_attr_dtype(const tf_node *n, const char *name, thaw_dtype fallback
     return field.number ? tf_dtype(field.bits) : fallback;
 }
 
+bool tf_attr_is(const tf_node *n, const char *name, const char *text) {
+    return proto_equals(tf_attr_field(n, name, TF_TEXT).bytes, text);
+}
+
 size_t tf_attr_ints(int64_t *out, size_t room, const tf_node *n, const char *name) {
     proto_numbers list = {tf_attr_field(n, name, TF_LIST).bytes, TF_INT, WIRE_VARINT};
     size_t count = 0;

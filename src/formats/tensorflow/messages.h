@@ -58,6 +58,9 @@ double tf_attr_float(const tf_node *n, const char *name, double fallback);
 bool tf_attr_bool(const tf_node *n, const char *name, bool fallback);
 thaw_dtype tf_attr_dtype(const tf_node *n, const char *name, thaw_dtype fallback);
 
+/* Whether a text attribute is there, and is `text`. */
+bool tf_attr_is(const tf_node *n, const char *name, const char *text);
+
 /* Reads at most `room` of a list of integers, and returns how many it has. */
 size_t tf_attr_ints(int64_t *out, size_t room, const tf_node *n, const char *name);
 
