@@ -7,7 +7,7 @@ thaw_layer(formats
         checkpoint/single_file.c checkpoint/slices.c checkpoint/slot_names.c
         checkpoint/state_file.c checkpoint/table.c checkpoint/table_writer.c checkpoint/writer.c
         hdf5/attributes.c hdf5/datasets.c hdf5/hdf5.c hdf5/objects.c hdf5/parser.c
-        tensorflow/lower_index.c
+        tensorflow/lower_diagonal.c tensorflow/lower_index.c tensorflow/lower_scatter.c
         tensorflow/lower_cells.c tensorflow/lower_image.c tensorflow/lower_layers.c
         tensorflow/lower_window.c
         tensorflow/text_format.c tensorflow/text_lexer.c tensorflow/text_schema.c

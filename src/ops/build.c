@@ -67,6 +67,26 @@ value *build_take(builder *b, value *x, int64_t axis, int64_t index) {
     return BUILD(b, &op_gather, x, build_int(b, index), build_int(b, axis));
 }
 
+value *build_size(builder *b, value *x, int64_t axis) {
+    value *sizes = BUILD(b, &op_shape, x), *index = build_int(b, axis);
+    if (axis < 0)
+        index = BUILD(b, &op_add, index, build_count(b, sizes));
+    return BUILD(b, &op_gather, sizes, index, build_int(b, 0));
+}
+
+value *build_count(builder *b, value *x) {
+    return BUILD(b, &op_reduce_prod, BUILD(b, &op_shape, x), build_int(b, 0));
+}
+
+value *build_positions(builder *b, value *count) {
+    return BUILD(b, &op_range, build_int(b, 0), count, build_int(b, 1));
+}
+
+value *build_checked(builder *b, value *x, value *condition, const char *message, value *shown) {
+    return BUILD(b, &op_identity, x,
+                 BUILD_WITH(b, &op_check, ATTRS({.text = message}), condition, shown));
+}
+
 value *build_flatten(builder *b, value *x) {
     return BUILD(b, &op_reshape, x, BUILD_INTS(b, -1));
 }

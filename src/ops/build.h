@@ -33,6 +33,16 @@ value *build_full_like(builder *b, value *like, thaw_dtype dtype, double number)
 /* Position `index` of an axis of `x`, without that axis. */
 value *build_take(builder *b, value *x, int64_t axis, int64_t index);
 
+/* As int64 scalars: the size of an axis of `x`, and the number of its elements. */
+value *build_size(builder *b, value *x, int64_t axis);
+value *build_count(builder *b, value *x);
+
+/* The int64 numbers from 0 to below the int64 `count`. */
+value *build_positions(builder *b, value *count);
+
+/* `x`, which fails whoever needs it, with the message and `shown`, unless `condition` holds. */
+value *build_checked(builder *b, value *x, value *condition, const char *message, value *shown);
+
 /* All the elements of `x`, as a vector. */
 value *build_flatten(builder *b, value *x);
 

@@ -1,5 +1,7 @@
 /* The element-wise ops. Each is one formula for floats, one for integers, or both. A formula is
  * compiled for three lanes (float, double, int64), and other types pass through the nearest. */
+#define _DEFAULT_SOURCE /* For lgamma_r: lgamma writes to a global. */
+
 #include <string.h>
 #include <tgmath.h>
 
@@ -9,7 +11,8 @@
 /* Returns false if the formula met a `fault`. */
 typedef bool (*lane_fn)(void *out, const void *first, const void *second, size_t count);
 
-enum { GIVES_BOOL = 1, TAKES_BOOL = 2, TAKES_STRINGS = 4 };
+/* A formula that is SIGN_BLIND gives the right bits for uint64, which does not fit the lane. */
+enum { GIVES_BOOL = 1, TAKES_BOOL = 2, TAKES_STRINGS = 4, SIGN_BLIND = 8 };
 
 typedef struct {
     lane_fn floats, doubles, integers;
@@ -27,8 +30,9 @@ static lane_fn function_for(const formula *f, thaw_dtype dtype) {
         return dtype == THAW_FLOAT64 ? f->doubles : f->floats;
     if (dtype == THAW_BOOL)
         return f->traits & TAKES_BOOL ? f->integers : NULL;
-    /* uint64 does not fit the lane. */
-    return dtype_is_integer(dtype) && dtype != THAW_UINT64 ? f->integers : NULL;
+    if (dtype == THAW_UINT64)
+        return f->traits & SIGN_BLIND ? f->integers : NULL;
+    return dtype_is_integer(dtype) ? f->integers : NULL;
 }
 
 static thaw_status infer(const op_typing *t) {
@@ -185,9 +189,9 @@ static int64_t int_pow(int64_t base, int64_t exponent) {
 
 #define ON_FLOATS(id, arity, expression, ...)                                                      \
     FLOAT_LANES(id, expression) DEFINE(id, arity, id##_floats, id##_doubles, NULL, __VA_ARGS__)
-#define ON_BOOLS(id, arity, expression)                                                            \
+#define ON_INTEGERS(id, arity, expression, traits)                                                 \
     LANE(id##_integers, int64_t, false, expression)                                                \
-    DEFINE(id, arity, NULL, NULL, id##_integers, TAKES_BOOL)
+    DEFINE(id, arity, NULL, NULL, id##_integers, traits)
 #define FALLIBLE(id, arity, on_floats, on_integers, is_fault, ...)                                 \
     FLOAT_LANES(id, on_floats)                                                                     \
     LANE(id##_integers, int64_t, is_fault, on_integers)                                            \
@@ -206,6 +210,7 @@ ON_NUMBERS(sign,   1, x > 0 ? 1 : x < 0 ? -1 : x,   (x > 0) - (x < 0), 0);
 ON_NUMBERS(square, 1, x * x,                        WRAP(x, *, x), 0);
 ON_NUMBERS(relu,   1, x < 0 ? 0 : x,                x < 0 ? 0 : x, .kernel = ACTIVATION_RELU);
 ON_NUMBERS(round,  1, rint(x),                      x, 0);
+ON_NUMBERS(trunc,  1, trunc(x),                     x, 0);
 
 ON_FLOATS(sqrt,       1, sqrt(x), 0);
 ON_FLOATS(rsqrt,      1, 1 / sqrt(x), 0);
@@ -216,6 +221,16 @@ ON_FLOATS(log,        1, log(x), 0);
 ON_FLOATS(log1p,      1, log1p(x), 0);
 ON_FLOATS(sin,        1, sin(x), 0);
 ON_FLOATS(cos,        1, cos(x), 0);
+ON_FLOATS(tan,        1, tan(x), 0);
+ON_FLOATS(asin,       1, asin(x), 0);
+ON_FLOATS(acos,       1, acos(x), 0);
+ON_FLOATS(atan,       1, atan(x), 0);
+ON_FLOATS(sinh,       1, sinh(x), 0);
+ON_FLOATS(cosh,       1, cosh(x), 0);
+ON_FLOATS(asinh,      1, asinh(x), 0);
+ON_FLOATS(acosh,      1, acosh(x), 0);
+ON_FLOATS(atanh,      1, atanh(x), 0);
+ON_FLOATS(lgamma,     1, lgamma_r(x, &(int){0}), 0);
 ON_FLOATS(erf,        1, erf(x), .kernel = ACTIVATION_ERF);
 ON_FLOATS(erfc,       1, erfc(x), 0);
 ON_FLOATS(tanh,       1, tanh(x), .kernel = ACTIVATION_TANH);
@@ -230,10 +245,13 @@ ON_FLOATS(is_nan,     1, isnan(x) != 0, GIVES_BOOL);
 ON_FLOATS(is_inf,     1, isinf(x) != 0, GIVES_BOOL);
 ON_FLOATS(is_finite,  1, isfinite(x) != 0, GIVES_BOOL);
 ON_FLOATS(div_no_nan, 2, y == 0 ? 0 : x / y, 0);
+ON_FLOATS(xlogy,      2, x == 0 ? 0 : x * log(y), 0);
+ON_FLOATS(xlog1py,    2, x == 0 ? 0 : x * log1p(y), 0);
+ON_FLOATS(atan2,      2, atan2(x, y), 0);
 
-ON_NUMBERS(add,     2, x + y,                       WRAP(x, +, y), 0);
-ON_NUMBERS(sub,     2, x - y,                       WRAP(x, -, y), 0);
-ON_NUMBERS(mul,     2, x * y,                       WRAP(x, *, y), 0);
+ON_NUMBERS(add,     2, x + y,                       WRAP(x, +, y), SIGN_BLIND);
+ON_NUMBERS(sub,     2, x - y,                       WRAP(x, -, y), SIGN_BLIND);
+ON_NUMBERS(mul,     2, x * y,                       WRAP(x, *, y), SIGN_BLIND);
 ON_NUMBERS(maximum, 2, x > y || isnan(x) ? x : y,   x > y ? x : y, 0);
 ON_NUMBERS(minimum, 2, x < y || isnan(x) ? x : y,   x < y ? x : y, 0);
 ON_NUMBERS(squared_difference, 2, (x - y) * (x - y), WRAP(WRAP(x, -, y), *, WRAP(x, -, y)), 0);
@@ -245,14 +263,21 @@ DIVISION(mod,       fmod(x, y),   int_mod(x, y));
 DIVISION(floor_mod, fmod(x, y) + (OFF_BY_ONE(fmod(x, y), y) ? y : 0),
                     int_mod(x, y) + (OFF_BY_ONE(int_mod(x, y), y) ? y : 0));
 
-COMPARISON(equal,         x == y, TAKES_BOOL | TAKES_STRINGS);
-COMPARISON(not_equal,     x != y, TAKES_BOOL | TAKES_STRINGS);
+COMPARISON(equal,         x == y, TAKES_BOOL | TAKES_STRINGS | SIGN_BLIND);
+COMPARISON(not_equal,     x != y, TAKES_BOOL | TAKES_STRINGS | SIGN_BLIND);
 COMPARISON(less,          x < y,  0);
 COMPARISON(less_equal,    x <= y, 0);
 COMPARISON(greater,       x > y,  0);
 COMPARISON(greater_equal, x >= y, 0);
 
-ON_BOOLS(not, 1, !x);
-ON_BOOLS(and, 2, x && y);
-ON_BOOLS(or,  2, x || y);
+ON_INTEGERS(not, 1, !x,     TAKES_BOOL);
+ON_INTEGERS(and, 2, x && y, TAKES_BOOL);
+ON_INTEGERS(or,  2, x || y, TAKES_BOOL);
+
+ON_INTEGERS(bit_not,     1, ~x,                  SIGN_BLIND);
+ON_INTEGERS(bit_and,     2, x & y,               SIGN_BLIND);
+ON_INTEGERS(bit_or,      2, x | y,               SIGN_BLIND);
+ON_INTEGERS(bit_xor,     2, x ^ y,               SIGN_BLIND);
+ON_INTEGERS(shift_left,  2, WRAP(x, <<, y & 63), SIGN_BLIND);
+ON_INTEGERS(shift_right, 2, x >> (y & 63),       0);
 /* clang-format on */

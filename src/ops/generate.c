@@ -63,25 +63,55 @@ const op_def op_range = {
 static thaw_status infer_random(const op_typing *t) {
     int_list sizes;
     TRY(read_int_list(&sizes, t, 0));
-    t->out->dtype = THAW_FLOAT32;
+    t->out->dtype = t->node->op == &op_random_integer ? THAW_INT64 : THAW_FLOAT32;
     t->out->rank = sizes.count < 0 ? RANK_UNKNOWN : sizes.count;
     memcpy(t->out->dims, sizes.items, sizeof sizes.items);
     return THAW_OK;
 }
 
-/* Old dropout at a keep rate of 1 is floor(1 + u), which needs 1 + u < 2 in float32. */
-static thaw_status eval_random(const op_call *c) {
+/* The high `bits` of a congruential generator's next state, which are its good ones. */
+static uint64_t draw_bits(const op_call *c, int bits) {
     uint64_t *state = &c->workspace->random_state;
-    for (size_t i = 0, count = tensor_count(c->out); i < count; i++) {
-        *state = *state * 6364136223846793005u + 1442695040888963407u;
-        ((float *)c->out->data)[i] = (float)(*state >> 41) * 0x1p-23f;
-    }
-    return THAW_OK;
+    *state = *state * 6364136223846793005u + 1442695040888963407u;
+    return *state >> (64 - bits);
 }
 
-const op_def op_random_uniform = {.name = "random_uniform",
-                                  .min_inputs = 1,
-                                  .max_inputs = 1,
-                                  .flags = OP_UNPREDICTABLE | OP_TAKES_UNRANKED,
-                                  .infer = infer_random,
-                                  .eval = eval_random};
+/* Old dropout at a keep rate of 1 is floor(1 + u), which needs 1 + u < 2 in float32. */
+static float draw_uniform(const op_call *c) {
+    return (float)draw_bits(c, 23) * 0x1p-23f;
+}
+
+/* By Box and Muller's transform. */
+static float draw_normal(const op_call *c) {
+    float radius = sqrtf(-2 * logf(1 - draw_uniform(c)));
+    return radius * cosf(2 * (float)M_PI * draw_uniform(c));
+}
+
+static float draw_truncated_normal(const op_call *c) {
+    float x = draw_normal(c);
+    while (fabsf(x) >= 2)
+        x = draw_normal(c);
+    return x;
+}
+
+static int64_t draw_integer(const op_call *c) {
+    uint64_t high = draw_bits(c, 31);
+    return (int64_t)(high << 32 | draw_bits(c, 32));
+}
+
+#define RANDOM(id, type)                                                                           \
+    static thaw_status eval_##id(const op_call *c) {                                               \
+        for (size_t i = 0, count = tensor_count(c->out); i < count; i++)                           \
+            ((type *)c->out->data)[i] = draw_##id(c);                                              \
+        return THAW_OK;                                                                            \
+    }                                                                                              \
+    const op_def op_random_##id = {.name = "random_" #id,                                          \
+                                   .min_inputs = 1,                                                \
+                                   .max_inputs = 1,                                                \
+                                   .flags = OP_UNPREDICTABLE | OP_TAKES_UNRANKED,                  \
+                                   .infer = infer_random,                                          \
+                                   .eval = eval_##id}
+RANDOM(uniform, float);
+RANDOM(normal, float);
+RANDOM(truncated_normal, float);
+RANDOM(integer, int64_t);

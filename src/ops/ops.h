@@ -41,7 +41,10 @@ enum { OPAQUE_OP, OPAQUE_REASON, OPAQUE_OUTPUTS };
     X(floor) X(ceil) X(round) X(is_nan) X(is_inf) X(is_finite) X(not)                              \
     X(add) X(sub) X(mul) X(div) X(div_no_nan) X(floor_div) X(floor_mod) X(mod) X(pow) X(maximum)   \
     X(minimum) X(squared_difference) X(equal) X(not_equal) X(less) X(less_equal) X(greater)        \
-    X(greater_equal) X(and) X(or)
+    X(greater_equal) X(and) X(or)                                                                  \
+    X(tan) X(asin) X(acos) X(atan) X(atan2) X(sinh) X(cosh) X(asinh) X(acosh) X(atanh) X(lgamma)   \
+    X(trunc) X(xlogy) X(xlog1py) X(bit_not) X(bit_and) X(bit_or) X(bit_xor) X(shift_left)          \
+    X(shift_right)
 /* clang-format on */
 #define DECLARE_OP(name) extern const op_def op_##name;
 ELEMENTWISE_OPS(DECLARE_OP)
@@ -92,6 +95,8 @@ extern const op_def op_expand_dims;
 extern const op_def op_squeeze;
 /* x, like. Adds axes of size 1 at the end until `x` has the rank of `like`. */
 extern const op_def op_align_leading;
+/* x; type. The same bytes as other elements. A last axis comes or goes if their sizes differ. */
+extern const op_def op_bitcast;
 
 /* ---- rearrange.c ---- */
 
@@ -179,6 +184,10 @@ extern const op_def op_search_sorted;
 extern const op_def op_range;
 /* sizes. float32 multiples of 2^-23, from 0 to below 1. */
 extern const op_def op_random_uniform;
+/* sizes. float32 of mean 0 and deviation 1; the second draws again if one is 2 or more from 0. */
+extern const op_def op_random_normal, op_random_truncated_normal;
+/* sizes. Any int64 that is not negative. */
+extern const op_def op_random_integer;
 
 /* ---- matmul.c ---- */
 

@@ -14,7 +14,7 @@ static const op_def *const all_ops[] = {
     &op_cast, &op_select,
     REDUCE_OPS(LIST_OP)
     &op_argmax, &op_argmin, &op_scan,
-    &op_shape, &op_reshape, &op_expand_dims, &op_squeeze, &op_align_leading,
+    &op_shape, &op_reshape, &op_expand_dims, &op_squeeze, &op_align_leading, &op_bitcast,
     &op_transpose, &op_broadcast, &op_tile, &op_concat, &op_split,
     &op_pad, &op_reverse, &op_roll, &op_reverse_sequence,
     &op_slice, &op_strided_slice,
@@ -22,6 +22,7 @@ static const op_def *const all_ops[] = {
     &op_where, &op_gather_nd, &op_scatter,
     &op_top_k, &op_index_of, &op_search_sorted,
     &op_range, &op_random_uniform,
+    &op_random_normal, &op_random_truncated_normal, &op_random_integer,
     &op_matmul, &op_linear, &op_einsum,
     &op_conv, &op_conv_transpose, &op_max_pool, &op_average_pool, &op_patches,
     &op_depth_to_space, &op_space_to_depth, &op_space_to_batch, &op_batch_to_space,

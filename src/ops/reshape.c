@@ -1,4 +1,6 @@
 /* Reading a tensor's shape, and giving its elements another. */
+#include <string.h>
+
 #include "ops/operands.h"
 
 static thaw_status infer_shape(const op_typing *t) {
@@ -129,3 +131,37 @@ const op_def op_align_leading = {.name = "align_leading",
                                  .max_inputs = 2,
                                  .flags = OP_VIEW,
                                  .infer = infer_align_leading};
+
+static thaw_status infer_bitcast(const op_typing *t) {
+    const tensor_type *x = t->in[0];
+    thaw_dtype to = t->out->dtype = t->attrs[0].type->dtype;
+    if (!dtype_is_float(to) && !dtype_is_integer(to))
+        return refuse_dtype(t, to);
+    if (x->dtype == THAW_STRING)
+        return refuse_dtype(t, x->dtype);
+    if (x->rank == RANK_UNKNOWN || x->dtype == THAW_DTYPE_UNKNOWN)
+        return THAW_OK;
+    type_copy_shape(t->out, x);
+    int64_t from_size = (int64_t)dtype_size(x->dtype), to_size = (int64_t)dtype_size(to);
+    if (from_size >= to_size)
+        return from_size == to_size ? THAW_OK : append_axis(t, t->out, dim_of(from_size / to_size));
+    if (x->rank == 0 || dim_differs(type_width(x), dim_of(to_size / from_size)))
+        return MISFIT(t, "a row of a %s tensor of shape %s is not one %s", dtype_name(x->dtype),
+                      type_text(x).text, dtype_name(to));
+    t->out->rank--;
+    return THAW_OK;
+}
+
+static thaw_status eval_bitcast(const op_call *c) {
+    if (tensor_count(c->out) > 0)
+        memcpy(c->out->data, c->in[0]->data, tensor_bytes(c->out));
+    return THAW_OK;
+}
+
+const op_def op_bitcast = {.name = "bitcast",
+                           .min_inputs = 1,
+                           .max_inputs = 1,
+                           .attrs = {{"type", ATTR_TYPE}},
+                           .flags = OP_TAKES_UNRANKED,
+                           .infer = infer_bitcast,
+                           .eval = eval_bitcast};

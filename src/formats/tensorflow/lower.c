@@ -21,6 +21,12 @@ value *tf_number(tf_lowering *l, double number) {
     return build_scalar(l->b, tf_attr_dtype(l->node, "T", tf_input(l, 0)->type.dtype), number);
 }
 
+value *tf_zero(tf_lowering *l) {
+    if (tf_attr_dtype(l->node, "T", THAW_DTYPE_UNKNOWN) != THAW_STRING)
+        return tf_number(l, 0);
+    return build_literal(l->b, &(tensor){.dtype = THAW_STRING, .data = &(byte_string){"", 0}});
+}
+
 bool tf_channels_first(tf_lowering *l) {
     proto_cursor format = tf_attr_field(l->node, "data_format", TF_TEXT).bytes;
     if (proto_equals(format, "NCHW") || proto_equals(format, "NCDHW"))
@@ -35,9 +41,9 @@ void tf_lower_directly(tf_lowering *l) {
 }
 
 const tf_op *tf_find_op(const char *name) {
-    static const tf_op *const tables[] = {tf_structure_ops, tf_math_ops,   tf_array_ops,
-                                          tf_index_ops,     tf_window_ops, tf_layer_ops,
-                                          tf_cell_ops,      tf_image_ops};
+    static const tf_op *const tables[] = {
+        tf_structure_ops, tf_math_ops,   tf_array_ops, tf_index_ops, tf_scatter_ops,
+        tf_diagonal_ops,  tf_window_ops, tf_layer_ops, tf_cell_ops,  tf_image_ops};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const tf_op *row = tables[i]; row->name; row++)
             if (strcmp(row->name, name) == 0)

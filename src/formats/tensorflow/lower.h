@@ -28,6 +28,9 @@ void tf_give_all(tf_lowering *l, value *first);
 /* A scalar of the type of the first input. */
 value *tf_number(tf_lowering *l, double number);
 
+/* The same for 0, or for strings an empty one. */
+value *tf_zero(tf_lowering *l);
+
 /* Whether the node's data format has the channels before the spatial axes. An unknown format is a
  * failure. */
 bool tf_channels_first(tf_lowering *l);
@@ -49,6 +52,7 @@ typedef struct tf_op {
 
 extern const tf_op tf_structure_ops[], tf_math_ops[], tf_array_ops[], tf_index_ops[];
 extern const tf_op tf_window_ops[], tf_layer_ops[], tf_cell_ops[], tf_image_ops[];
+extern const tf_op tf_scatter_ops[], tf_diagonal_ops[];
 
 /* The row for the op of that name, or NULL. */
 const tf_op *tf_find_op(const char *name);

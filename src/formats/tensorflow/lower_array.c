@@ -10,16 +10,48 @@ static void lower_shape(tf_lowering *l) {
         give_index(l, BUILD(l->b, &op_shape, tf_input(l, i)));
 }
 
-static value *count_of(builder *b, value *x) {
-    return BUILD(b, &op_reduce_prod, BUILD(b, &op_shape, x), build_int(b, 0));
-}
-
 static void lower_size(tf_lowering *l) {
-    give_index(l, count_of(l->b, tf_input(l, 0)));
+    give_index(l, build_count(l->b, tf_input(l, 0)));
 }
 
 static void lower_rank(tf_lowering *l) {
-    give_index(l, count_of(l->b, BUILD(l->b, &op_shape, tf_input(l, 0))));
+    give_index(l, build_count(l->b, BUILD(l->b, &op_shape, tf_input(l, 0))));
+}
+
+/* `sizes` with ones before it, to the length `rank`. */
+static value *widen_sizes(tf_lowering *l, value *sizes, value *rank) {
+    builder *b = l->b;
+    value *missing = BUILD(b, &op_sub, rank, build_count(b, sizes));
+    return BUILD(b, &op_concat, BUILD(b, &op_broadcast, tf_number(l, 1), missing), sizes,
+                 build_int(b, 0));
+}
+
+static void lower_broadcast_args(tf_lowering *l) {
+    builder *b = l->b;
+    value *one = tf_number(l, 1), *rank = build_count(b, tf_input(l, 0));
+    rank = BUILD(b, &op_maximum, rank, build_count(b, tf_input(l, 1)));
+    value *x = widen_sizes(l, tf_input(l, 0), rank), *y = widen_sizes(l, tf_input(l, 1), rank);
+    value *by_x = BUILD(b, &op_select, BUILD(b, &op_equal, x, one), y, x);
+    value *by_y = BUILD(b, &op_select, BUILD(b, &op_equal, y, one), x, y);
+    tf_give(l, build_checked(b, by_x, BUILD(b, &op_equal, by_x, by_y),
+                             "another shape cannot be broadcast with", tf_input(l, 0)));
+}
+
+static void lower_concat_offset(tf_lowering *l) {
+    builder *b = l->b;
+    thaw_dtype dtype = tf_attr_dtype(l->node, "shape_type", THAW_INT32);
+    value *rank = build_count(b, tf_input(l, 1)), *offset = build_scalar(b, dtype, 0);
+    value *axis = BUILD(b, &op_floor_mod, build_cast(b, tf_input(l, 0), THAW_INT64), rank);
+    value *on_axis = build_cast(b, BUILD(b, &op_equal, build_positions(b, rank), axis), dtype);
+    for (size_t i = 1; i < l->inputs.count; i++) {
+        tf_give(l, BUILD(b, &op_mul, offset, on_axis));
+        offset = BUILD(b, &op_add, offset, tf_input(l, i));
+    }
+}
+
+static void lower_bitcast(tf_lowering *l) {
+    tensor_type to = {.dtype = tf_attr_dtype(l->node, "type", THAW_DTYPE_UNKNOWN)};
+    tf_give(l, BUILD_WITH(l->b, &op_bitcast, ATTRS({.type = &to}), tf_input(l, 0)));
 }
 
 static void lower_squeeze(tf_lowering *l) {
@@ -114,17 +146,48 @@ static void lower_fill(tf_lowering *l) {
     tf_give(l, BUILD(l->b, &op_broadcast, tf_input(l, 1), tf_input(l, 0)));
 }
 
-static void give_full_like(tf_lowering *l, double number) {
-    tf_give(l, BUILD(l->b, &op_broadcast, tf_number(l, number),
-                     BUILD(l->b, &op_shape, tf_input(l, 0))));
+static void give_full_like(tf_lowering *l, value *element) {
+    tf_give(l, BUILD(l->b, &op_broadcast, element, BUILD(l->b, &op_shape, tf_input(l, 0))));
 }
 
 static void lower_zeros_like(tf_lowering *l) {
-    give_full_like(l, 0);
+    give_full_like(l, tf_zero(l));
 }
 
 static void lower_ones_like(tf_lowering *l) {
-    give_full_like(l, 1);
+    give_full_like(l, tf_number(l, 1));
+}
+
+static void lower_empty(tf_lowering *l) {
+    value *zero = build_scalar(l->b, tf_attr_dtype(l->node, "dtype", THAW_DTYPE_UNKNOWN), 0);
+    tf_give(l, BUILD(l->b, &op_broadcast, zero, tf_input(l, 0)));
+}
+
+/* Worked in float64, so that a narrower last point comes out as the very end. */
+static void lower_lin_space(tf_lowering *l) {
+    builder *b = l->b;
+    value *start = build_cast(b, tf_input(l, 0), THAW_FLOAT64), *one = build_int(b, 1);
+    value *span = BUILD(b, &op_sub, build_cast(b, tf_input(l, 1), THAW_FLOAT64), start);
+    value *count = build_cast(b, tf_input(l, 2), THAW_INT64);
+    value *steps = build_cast(b, BUILD(b, &op_sub, count, one), THAW_FLOAT64);
+    value *shares =
+        BUILD(b, &op_div_no_nan, build_cast(b, build_positions(b, count), THAW_FLOAT64), steps);
+    tf_give(l, build_cast(b, BUILD(b, &op_add, start, BUILD(b, &op_mul, shares, span)),
+                          tf_attr_dtype(l->node, "T", THAW_FLOAT32)));
+}
+
+static void lower_random_normal(tf_lowering *l) {
+    tf_give(l, build_cast(l->b, BUILD(l->b, l->op, tf_input(l, 0)),
+                          tf_attr_dtype(l->node, "dtype", THAW_FLOAT32)));
+}
+
+static void lower_random_int(tf_lowering *l) {
+    builder *b = l->b;
+    value *least = build_cast(b, tf_input(l, 1), THAW_INT64);
+    value *span = BUILD(b, &op_sub, build_cast(b, tf_input(l, 2), THAW_INT64), least);
+    value *drawn = BUILD(b, &op_floor_mod, BUILD(b, &op_random_integer, tf_input(l, 0)), span);
+    tf_give(l, build_cast(b, BUILD(b, &op_add, least, drawn),
+                          tf_attr_dtype(l->node, "Tout", THAW_INT64)));
 }
 
 static void lower_random_uniform(tf_lowering *l) {
@@ -139,10 +202,14 @@ const tf_op tf_array_ops[] = {
     {"ShapeN", lower_shape},
     {"Size", lower_size},
     {"Rank", lower_rank},
+    {"BroadcastArgs", lower_broadcast_args},
+    {"ConcatOffset", lower_concat_offset},
+    {"Bitcast", lower_bitcast},
     {"Reshape", tf_lower_directly, &op_reshape},
     {"ExpandDims", tf_lower_directly, &op_expand_dims},
     {"Squeeze", lower_squeeze},
     {"Transpose", tf_lower_directly, &op_transpose},
+    {"ConjugateTranspose", tf_lower_directly, &op_transpose},
     {"BroadcastTo", tf_lower_directly, &op_broadcast},
     {"Tile", tf_lower_directly, &op_tile},
     {"Slice", tf_lower_directly, &op_slice},
@@ -166,7 +233,12 @@ const tf_op tf_array_ops[] = {
     {"Fill", lower_fill},
     {"ZerosLike", lower_zeros_like},
     {"OnesLike", lower_ones_like},
+    {"Empty", lower_empty},
+    {"LinSpace", lower_lin_space},
     {"Range", tf_lower_directly, &op_range},
     {"RandomUniform", lower_random_uniform},
+    {"RandomUniformInt", lower_random_int},
+    {"RandomStandardNormal", lower_random_normal, &op_random_normal},
+    {"TruncatedNormal", lower_random_normal, &op_random_truncated_normal},
     {0},
 };

@@ -21,6 +21,42 @@ static void lower_clip(tf_lowering *l) {
     tf_give(l, clip(l->b, tf_input(l, 0), tf_input(l, 1), tf_input(l, 2)));
 }
 
+static void lower_truncate_div(tf_lowering *l) {
+    value *quotient = BUILD(l->b, &op_div, tf_input(l, 0), tf_input(l, 1));
+    tf_give(l,
+            dtype_is_integer(quotient->type.dtype) ? quotient : BUILD(l->b, &op_trunc, quotient));
+}
+
+/* `op` of the two inputs, but 0 wherever `guard` is, even if the other is not finite. */
+static void give_guarded(tf_lowering *l, const op_def *op, value *guard) {
+    value *zero = tf_number(l, 0), *is_zero = BUILD(l->b, &op_equal, guard, zero);
+    tf_give(
+        l, BUILD(l->b, &op_select, is_zero, zero, BUILD(l->b, op, tf_input(l, 0), tf_input(l, 1))));
+}
+
+static void lower_xdivy(tf_lowering *l) {
+    give_guarded(l, &op_div, tf_input(l, 0));
+}
+
+static void lower_mul_no_nan(tf_lowering *l) {
+    give_guarded(l, &op_mul, tf_input(l, 1));
+}
+
+static void lower_approximate_equal(tf_lowering *l) {
+    value *distance = BUILD(l->b, &op_abs, BUILD(l->b, &op_sub, tf_input(l, 0), tf_input(l, 1)));
+    tf_give(l, BUILD(l->b, &op_less_equal, distance,
+                     tf_number(l, tf_attr_float(l->node, "tolerance", 1e-5f))));
+}
+
+/* TensorFlow keeps the distance within the element's bits. */
+static void lower_shift(tf_lowering *l) {
+    thaw_dtype dtype = tf_attr_dtype(l->node, "T", THAW_DTYPE_UNKNOWN);
+    value *most = build_int(l->b, 8 * (int64_t)dtype_size(dtype) - 1);
+    value *distance =
+        clip(l->b, build_cast(l->b, tf_input(l, 1), THAW_INT64), build_int(l->b, 0), most);
+    tf_give(l, BUILD(l->b, l->op, tf_input(l, 0), build_cast(l->b, distance, dtype)));
+}
+
 static void lower_relu6(tf_lowering *l) {
     tf_give(l, clip(l->b, tf_input(l, 0), tf_number(l, 0), tf_number(l, 6)));
 }
@@ -46,9 +82,20 @@ static void lower_select(tf_lowering *l) {
     tf_give(l, BUILD(l->b, &op_select, condition, tf_input(l, 1), tf_input(l, 2)));
 }
 
+static value *reduce(tf_lowering *l, const op_def *op, value *x) {
+    return BUILD_WITH(l->b, op, ATTRS({.i = tf_attr_bool(l->node, "keep_dims", false)}), x,
+                      tf_input(l, 1));
+}
+
 static void lower_reduction(tf_lowering *l) {
-    tf_give(l, BUILD_WITH(l->b, l->op, ATTRS({.i = tf_attr_bool(l->node, "keep_dims", false)}),
-                          tf_input(l, 0), tf_input(l, 1)));
+    tf_give(l, reduce(l, l->op, tf_input(l, 0)));
+}
+
+static void lower_euclidean_norm(tf_lowering *l) {
+    builder *b = l->b;
+    value *squares = BUILD(b, &op_square, build_cast(b, tf_input(l, 0), THAW_FLOAT64));
+    tf_give(l, build_cast(b, BUILD(b, &op_sqrt, reduce(l, &op_reduce_sum, squares)),
+                          tf_attr_dtype(l->node, "T", THAW_FLOAT32)));
 }
 
 static void give_scan(tf_lowering *l, fold_kind fold) {
@@ -106,6 +153,19 @@ const tf_op tf_math_ops[] = {
     DIRECT("Log1p", log1p),
     DIRECT("Sin", sin),
     DIRECT("Cos", cos),
+    DIRECT("Tan", tan),
+    DIRECT("Asin", asin),
+    DIRECT("Acos", acos),
+    DIRECT("Atan", atan),
+    DIRECT("Atan2", atan2),
+    DIRECT("Sinh", sinh),
+    DIRECT("Cosh", cosh),
+    DIRECT("Asinh", asinh),
+    DIRECT("Acosh", acosh),
+    DIRECT("Atanh", atanh),
+    DIRECT("Lgamma", lgamma),
+    DIRECT("Xlogy", xlogy),
+    DIRECT("Xlog1py", xlog1py),
     DIRECT("Erf", erf),
     DIRECT("Erfc", erfc),
     DIRECT("Tanh", tanh),
@@ -126,7 +186,6 @@ const tf_op tf_math_ops[] = {
     DIRECT("Mul", mul),
     DIRECT("Div", div),
     DIRECT("RealDiv", div),
-    DIRECT("TruncateDiv", div),
     DIRECT("DivNoNan", div_no_nan),
     DIRECT("FloorDiv", floor_div),
     DIRECT("FloorMod", floor_mod),
@@ -144,11 +203,22 @@ const tf_op tf_math_ops[] = {
     DIRECT("GreaterEqual", greater_equal),
     DIRECT("LogicalAnd", and),
     DIRECT("LogicalOr", or),
+    DIRECT("Invert", bit_not),
+    DIRECT("BitwiseAnd", bit_and),
+    DIRECT("BitwiseOr", bit_or),
+    DIRECT("BitwiseXor", bit_xor),
     DIRECT("SelectV2", select),
     DIRECT("Softmax", softmax),
     DIRECT("LogSoftmax", log_softmax),
     {"Cast", lower_cast},
     {"AddN", lower_add_n},
+    {"AccumulateNV2", lower_add_n},
+    {"TruncateDiv", lower_truncate_div},
+    {"Xdivy", lower_xdivy},
+    {"MulNoNan", lower_mul_no_nan},
+    {"ApproximateEqual", lower_approximate_equal},
+    {"LeftShift", lower_shift, &op_shift_left},
+    {"RightShift", lower_shift, &op_shift_right},
     {"ClipByValue", lower_clip},
     {"Relu6", lower_relu6},
     {"LeakyRelu", lower_leaky_relu},
@@ -160,6 +230,7 @@ const tf_op tf_math_ops[] = {
     {"Min", lower_reduction, &op_reduce_min},
     {"All", lower_reduction, &op_reduce_all},
     {"Any", lower_reduction, &op_reduce_any},
+    {"EuclideanNorm", lower_euclidean_norm},
     {"Cumsum", lower_cumsum},
     {"Cumprod", lower_cumprod},
     {"ArgMax", lower_extreme, &op_argmax},
