@@ -140,7 +140,7 @@ static void lower_max_pool_v2(tf_lowering *l) {
 
 static void lower_patches(tf_lowering *l) {
     tf_window w;
-    read_spatial_window(&w, l, strstr(l->node->op, "Volume") ? 3 : 2, "ksizes", "rates");
+    read_spatial_window(&w, l, 2, "ksizes", "rates");
     tf_give(l, build_pool(l->b, &op_patches, tf_input(l, 0), w.sizes + 1, &w.options));
 }
 
@@ -166,7 +166,6 @@ const tf_op tf_window_ops[] = {
     {"AvgPool", lower_pool, &op_average_pool},
     {"AvgPool3D", lower_pool, &op_average_pool},
     {"ExtractImagePatches", lower_patches},
-    {"ExtractVolumePatches", lower_patches},
     {"DepthToSpace", lower_depth_blocks, &op_depth_to_space},
     {"SpaceToDepth", lower_depth_blocks, &op_space_to_depth},
     {"SpaceToBatch", lower_square_blocks, &op_space_to_batch},
