@@ -3,7 +3,6 @@
  * scratch memory does not grow with the image. */
 #include <string.h>
 
-#include "base/meter.h"
 #include "base/pool.h"
 #include "ops/window.h"
 
@@ -50,10 +49,6 @@ typedef struct {
     window window;
     size_t groups, in, out; /* The channels are those of one group. */
 } convolution;
-
-static size_t channels_of(const shape *s) {
-    return (size_t)s->dims[s->rank - 1];
-}
 
 static convolution convolution_of(const op_call *c, const shape *over, const shape *result) {
     const shape *filter = &c->in[WINDOW_KERNEL]->shape;
@@ -132,17 +127,6 @@ static weight_form conv_form(const node *n, size_t input) {
     return one_group && !n->attrs[CONV_DEPTHWISE].i ? FORM_PACKED : FORM_PLAIN;
 }
 
-static size_t aligned(size_t bytes) {
-    return size_round_up(bytes, METER_ALIGNMENT);
-}
-
-/* The room that the filter needs, if it is not packed already. */
-static size_t bytes_to_pack(const op_call *c, const packed_matrix *m) {
-    if (conv_form(c->node, WINDOW_KERNEL) != FORM_PLAIN)
-        return 0;
-    return aligned(gemm_packed_bytes(c->on.kernels, m->depth, m->columns));
-}
-
 static size_t rows_in_block(size_t rows, size_t row_floats) {
     return size_min(size_min(rows, BLOCK_ROWS), size_divide_up(BLOCK_FLOATS, row_floats));
 }
@@ -195,9 +179,10 @@ static thaw_status convolve_group(const convolution *v, size_t group) {
                       .x = (const float *)c->in[WINDOW_X]->data + group * v->in,
                       .first_block = block,
                       .within_block = {c->on.kernels, seats > 1 ? 1 : c->on.threads},
-                      .rows_bytes = aligned(block.rows * depth * sizeof(float))};
-    job.seat_bytes = job.rows_bytes + aligned(gemm_scratch_bytes(job.within_block, &block));
-    size_t seats_bytes = job.seat_bytes * (size_t)seats, filter_bytes = bytes_to_pack(c, &block.b);
+                      .rows_bytes = scratch_part(block.rows * depth * sizeof(float))};
+    job.seat_bytes = job.rows_bytes + scratch_part(gemm_scratch_bytes(job.within_block, &block));
+    size_t seats_bytes = job.seat_bytes * (size_t)seats,
+           filter_bytes = bytes_to_pack(c, WINDOW_KERNEL, &block.b);
     job.scratch = op_scratch(c, seats_bytes + filter_bytes);
     if (!job.scratch)
         return THAW_ERROR_MEMORY;
@@ -302,8 +287,8 @@ static thaw_status eval_conv_transpose(const op_call *c) {
                       .a_stride = v.out,
                       .b = {c->in[WINDOW_KERNEL]->data, v.out, columns},
                       .c_stride = columns};
-    size_t rows_bytes = aligned(block.rows * columns * sizeof(float));
-    size_t filter_bytes = bytes_to_pack(c, &block.b);
+    size_t rows_bytes = scratch_part(block.rows * columns * sizeof(float));
+    size_t filter_bytes = bytes_to_pack(c, WINDOW_KERNEL, &block.b);
     char *scratch = op_scratch(c, rows_bytes + filter_bytes + gemm_scratch_bytes(c->on, &block));
     if (!scratch)
         return THAW_ERROR_MEMORY;

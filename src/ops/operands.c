@@ -90,6 +90,16 @@ int axis_at(const tensor *t, size_t index, int rank) {
     return axis < 0 ? axis + rank : axis;
 }
 
+size_t scratch_part(size_t bytes) {
+    return size_round_up(bytes, METER_ALIGNMENT);
+}
+
+size_t bytes_to_pack(const op_call *c, size_t input, const packed_matrix *m) {
+    if (c->node->op->form_of(c->node, input) != FORM_PLAIN)
+        return 0;
+    return scratch_part(gemm_packed_bytes(c->on.kernels, m->depth, m->columns));
+}
+
 thaw_status append_axis(const op_typing *t, tensor_type *to, dim size) {
     if (to->rank == THAW_MAX_RANK)
         return FAIL(t->err, THAW_ERROR_UNSUPPORTED, "%s would give more than %d axes",

@@ -45,6 +45,12 @@ thaw_status read_axis(int *out, const op_typing *t, size_t input, int rank);
 int64_t int_at(const tensor *t, size_t index);
 int axis_at(const tensor *t, size_t index, int rank);
 
+/* The room for one of several parts of an evaluation's scratch memory, each of them aligned. */
+size_t scratch_part(size_t bytes);
+
+/* The same for packing `m` from an input of an op that has `form_of`; 0 if it comes packed. */
+size_t bytes_to_pack(const op_call *c, size_t input, const packed_matrix *m);
+
 /* Adds an axis to a shape being built. */
 thaw_status append_axis(const op_typing *t, tensor_type *to, dim size);
 thaw_status append_axes(const op_typing *t, tensor_type *to, const tensor_type *from, int first,

@@ -3,10 +3,6 @@
 
 #include "ops/window.h"
 
-static size_t channels_of(const tensor *t) {
-    return (size_t)t->shape.dims[t->shape.rank - 1];
-}
-
 static thaw_status infer_pool(const op_typing *t) {
     const tensor_type *x = t->in[WINDOW_X];
     if (t->node->op == &op_average_pool && !dtype_is_float(x->dtype))
@@ -23,7 +19,7 @@ static thaw_status infer_pool(const op_typing *t) {
 
 static void keep_larger(float *restrict y, const float *restrict x, size_t count) {
     for (size_t i = 0; i < count; i++)
-        y[i] = x[i] > y[i] || isnan(x[i]) ? x[i] : y[i];
+        y[i] = (x[i] > y[i]) | (isnan(x[i]) != 0) ? x[i] : y[i];
 }
 
 static void add_to(float *restrict y, const float *restrict x, size_t count) {
@@ -33,7 +29,7 @@ static void add_to(float *restrict y, const float *restrict x, size_t count) {
 
 static void pool_floats(const op_call *c, const window *w, size_t stop) {
     bool averages = c->node->op == &op_average_pool;
-    size_t channels = channels_of(c->out);
+    size_t channels = channels_of(&c->out->shape);
     const float *x = c->in[WINDOW_X]->data;
     float *y = (float *)c->out->data + stop * channels;
     for (size_t i = 0; i < channels; i++)
@@ -49,7 +45,7 @@ static void pool_floats(const op_call *c, const window *w, size_t stop) {
 /* Models hardly pool any type but float32, so this is plain. */
 static void pool_slowly(const op_call *c, const window *w, size_t stop) {
     const tensor *x = c->in[WINDOW_X];
-    size_t channels = channels_of(x);
+    size_t channels = channels_of(&x->shape);
     for (size_t channel = 0; channel < channels; channel++) {
         double sum = 0, largest = -INFINITY;
         window_run run = window_at(w, stop);
@@ -68,7 +64,7 @@ static void pool_slowly(const op_call *c, const window *w, size_t stop) {
 
 static void list_patch(const op_call *c, const window *w, size_t stop) {
     const tensor *x = c->in[WINDOW_X];
-    size_t size = channels_of(x) * dtype_size(x->dtype);
+    size_t size = channels_of(&x->shape) * dtype_size(x->dtype);
     window_gather((char *)c->out->data + stop * w->taps * size, w, stop, x->data, size, size);
 }
 
@@ -76,9 +72,9 @@ static thaw_status eval_pool(const op_call *c) {
     const tensor *x = c->in[WINDOW_X];
     window w = window_of(c, false, &x->shape, &c->out->shape);
     if (c->node->op == &op_patches)
-        window_for_each(c, &w, channels_of(x), list_patch);
+        window_for_each(c, &w, channels_of(&x->shape), list_patch);
     else
-        window_for_each(c, &w, channels_of(x),
+        window_for_each(c, &w, channels_of(&x->shape),
                         x->dtype == THAW_FLOAT32 ? pool_floats : pool_slowly);
     return THAW_OK;
 }

@@ -3,7 +3,6 @@
  */
 #include <string.h>
 
-#include "base/meter.h"
 #include "base/pool.h"
 #include "ops/cell.h"
 #include "ops/operands.h"
@@ -165,19 +164,9 @@ static void run_band(void *context, size_t index, int seat) {
     }
 }
 
-static size_t aligned(size_t bytes) {
-    return size_round_up(bytes, METER_ALIGNMENT);
-}
-
-static size_t bytes_to_pack(const op_call *c, const packed_matrix *m) {
-    if (recurrent_form(c->node, RECURRENT_WEIGHT) != FORM_PLAIN)
-        return 0;
-    return aligned(gemm_packed_bytes(c->on.kernels, m->depth, m->columns));
-}
-
 /* Returns the end of the memory that it took. */
 static char *pack_part(const layer *l, packed_matrix *part, size_t column, char *memory) {
-    size_t bytes = bytes_to_pack(l->call, part);
+    size_t bytes = bytes_to_pack(l->call, RECURRENT_WEIGHT, part);
     float *whole = l->call->in[RECURRENT_WEIGHT]->data;
     part->data = bytes > 0 ? (float *)memory : whole;
     if (bytes > 0)
@@ -188,8 +177,9 @@ static char *pack_part(const layer *l, packed_matrix *part, size_t column, char 
 static thaw_status take_scratch(layer *l, size_t bands) {
     const op_call *c = l->call;
     gemm_job largest = {.rows = l->band_rows, .b = l->weight};
-    l->gemm_bytes = aligned(gemm_scratch_bytes(l->within_band, &largest));
-    size_t weights = bytes_to_pack(c, &l->weight) + bytes_to_pack(c, &l->candidate_weight);
+    l->gemm_bytes = scratch_part(gemm_scratch_bytes(l->within_band, &largest));
+    size_t weights = bytes_to_pack(c, RECURRENT_WEIGHT, &l->weight) +
+                     bytes_to_pack(c, RECURRENT_WEIGHT, &l->candidate_weight);
     size_t floats = l->batch * (l->width + l->cell.units);
     char *memory = op_scratch(c, weights + bands * l->gemm_bytes + floats * sizeof(float));
     if (!memory)

@@ -68,12 +68,16 @@ thaw_status window_slide(tensor_type *out, const op_typing *t, const window_typi
     for (int axis = 0; axis < w->axes; axis++) {
         dim stride = w->strides[axis];
         dim starts = dim_add(over->dims[axis + 1], dim_mul(shrinkage(w, (size_t)axis), dim_of(-1)));
-        if (dim_is_number(starts) && starts.factor < 0)
+        if (!dim_is_number(starts) || !dim_is_number(stride)) {
+            out->dims[axis + 1] = dim_divide_exactly(starts, stride);
+            continue;
+        }
+        /* As in TensorFlow, a window that is only a little too large gives an empty result. */
+        if (starts.factor <= 1 - 2 * stride.factor)
             return MISFIT(t, "the window of %s does not fit into a tensor of shape %s",
                           t->node->op->name, type_text(over).text);
-        if (dim_is_number(starts) && dim_is_number(stride))
-            starts = dim_of((int64_t)size_round_up((size_t)starts.factor, (size_t)stride.factor));
-        out->dims[axis + 1] = dim_divide_exactly(starts, stride);
+        out->dims[axis + 1] =
+            dim_of(starts.factor > 0 ? (starts.factor - 1) / stride.factor + 1 : 0);
     }
     return THAW_OK;
 }

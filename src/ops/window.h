@@ -8,6 +8,10 @@
 
 enum { WINDOW_AXES = 3 };
 
+static inline size_t channels_of(const shape *s) {
+    return (size_t)s->dims[s->rank - 1];
+}
+
 /* In a shape rule, on the inputs that ops.h lists for these ops. */
 typedef struct window_typing {
     int axes;

@@ -1,5 +1,6 @@
 """tf1_run.py GRAPH OUTPUT...: a JSON list of feeds in, a JSON list of results out. Python 3.7."""
 
+import importlib
 import json
 import sys
 from pathlib import Path
@@ -8,7 +9,10 @@ import tensorflow as tf
 
 
 def main(graph, *outputs):
-    tf.import_graph_def(tf.GraphDef.FromString(Path(graph).read_bytes()), name="")
+    graph_def = tf.GraphDef.FromString(Path(graph).read_bytes())
+    if any("Block" in node.op for node in graph_def.node):
+        importlib.import_module("tensorflow.contrib.rnn")  # It brings the block cells' kernels.
+    tf.import_graph_def(graph_def, name="")
     # With the optimizers off, the answer is that of the graph as written, and comes sooner.
     config = tf.ConfigProto()
     config.graph_options.rewrite_options.disable_meta_optimizer = True
