@@ -8,8 +8,8 @@
 enum { EXIT_USAGE = 2 };
 
 static const command *const commands[] = {
-    &predict_command, &run_command, &tokenize_command, &inspect_command, &convert_command,
-    &bench_command,   NULL};
+    &predict_command, &run_command,   &tokenize_command, &inspect_command,
+    &convert_command, &strip_command, &bench_command,    NULL};
 
 static const command *find_command(const word_list *words, size_t at) {
     for (const command *const *c = commands; *c && at < words->count; c++)

@@ -39,6 +39,9 @@ static const option_spec specs[OPTION_COUNT] = {
     [OPTION_OUT] = {"out", VALUE("OUT", name, out), "the file to write", 'o'},
     [OPTION_TO] = {"to", VALUE("thaw", choice, to), "the format to write"},
     [OPTION_FORCE] = {"force", FLAG, "replace files that exist"},
+    [OPTION_DRY_RUN] = {"dry-run", FLAG, "only say what would go"},
+    [OPTION_KEEP] = {"keep", VALUE("GLOB", names, keep), "tensors to keep; may be repeated"},
+    [OPTION_DROP] = {"drop", VALUE("GLOB", names, drop), "more tensors to drop; may be repeated"},
     [OPTION_JSON] = {"json", FLAG, "print JSON"},
     [OPTION_CHECKSUMS] = {"checksums", FLAG, "list every tensor with its SHA-256"},
     [OPTION_BATCH] = {"batch", VALUE("N", count, batch), "rows in an input; default 1"},
@@ -156,6 +159,8 @@ void arguments_free(arguments *args) {
     free(args->words.items);
     free(args->input_files.items);
     free(args->outputs.items);
+    free(args->keep.items);
+    free(args->drop.items);
 }
 
 void options_print_help(option_set set) {

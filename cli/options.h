@@ -18,6 +18,9 @@ typedef enum option_id {
     OPTION_OUT,
     OPTION_TO,
     OPTION_FORCE,
+    OPTION_DRY_RUN,
+    OPTION_KEEP,
+    OPTION_DROP,
     OPTION_JSON,
     OPTION_CHECKSUMS,
     OPTION_BATCH,
@@ -66,6 +69,7 @@ typedef struct arguments {
     option_set given;
     word_list words; /* All that is not an option: the command, the model, the texts. */
     word_list input_files, outputs;
+    word_list keep, drop;
     const char *data, *text_column, *pair_column, *pair, *inputs, *out_dir, *out, *vocab, *labels;
     const char *roles[ROLE_COUNT];
     int data_format, to, casing, task, pooling, precision;

@@ -43,6 +43,12 @@ bool path_is_folder(const char *path) {
     return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
 }
 
+bool path_is_same(const char *a, const char *b) {
+    struct stat one, other;
+    return stat(a, &one) == 0 && stat(b, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
 bool folder_has_file(const char *folder, const char *name) {
     path_buffer path;
     return path_inside(path, folder, name, NULL) == THAW_OK && path_is_file(path);

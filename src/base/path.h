@@ -16,6 +16,7 @@ thaw_status path_inside(path_buffer out, const char *folder, const char *name, t
 /* These follow links. */
 bool path_is_file(const char *path);
 bool path_is_folder(const char *path);
+bool path_is_same(const char *a, const char *b); /* Whether both exist, and are one file. */
 bool folder_has_file(const char *folder, const char *name);
 
 /* Makes the folder and any missing parents. */

@@ -13,6 +13,8 @@ thaw_layer(formats
         tensorflow/text_format.c tensorflow/text_lexer.c tensorflow/text_schema.c
         hf/config.c hf/encoder.c hf/heads.c hf/hf.c hf/labels.c hf/sentence.c hf/weights.c
         safetensors/reader.c safetensors/safetensors.c safetensors/writer.c
+        strip/bundle.c strip/checkpoint.c strip/graph_edit.c strip/meta_graph.c strip/prune.c
+        strip/saved_model.c strip/selection.c strip/strip.c
         thaw/fields.c thaw/graph_reader.c thaw/graph_writer.c thaw/layout.c thaw/open.c thaw/save.c
     USES model ops text
     LIBRARIES ${SNAPPY_LIBRARY})

@@ -140,7 +140,9 @@ static thaw_status take_slice(weight_part *part, const weight *whole, bundle *b,
     return source.status;
 }
 
-static thaw_status take_slices(weight *whole, bundle *b, proto_cursor entry, thaw_error *err) {
+static thaw_status take_slices(checkpoint_tensor *t, bundle *b, proto_cursor entry,
+                               thaw_error *err) {
+    const weight *whole = &t->elements;
     arena *memory = &b->model->memory;
     size_t count = 0;
     proto_field slice;
@@ -154,7 +156,7 @@ static thaw_status take_slices(weight *whole, bundle *b, proto_cursor entry, tha
     for (size_t i = 0; i < count && proto_next_of(&entry, ENTRY_SLICE, &slice); i++)
         TRY(take_slice(&parts[i], whole, b, slice.bytes, err));
     TRY(entry.source->status);
-    return slices_join(whole, parts, count, memory, err);
+    return slices_join(t, parts, count, memory, err);
 }
 
 /* Keeps enough to copy the tensor. A variant's checksum is not that of its stored bytes. */
@@ -188,7 +190,7 @@ static thaw_status take_tensor(bundle *b, byte_string key, proto_cursor entry, t
                               proto_get(entry, ENTRY_SHAPE).bytes))
         TRY(take_opaque(&t, b, entry, err));
     else if (proto_get(entry, ENTRY_SLICE).number)
-        TRY(take_slices(w, b, entry, err));
+        TRY(take_slices(&t, b, entry, err));
     else
         TRY(take_elements(w, b, entry, err));
     return error_at(checkpoint_add(b->checkpoint, &t, err), err, b->index->path);

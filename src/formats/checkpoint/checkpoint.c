@@ -39,11 +39,19 @@ static thaw_status read_into(checkpoint *c, thaw_model *m, const char *prefix, t
     TRY(path_format(index, err, "%s.index", prefix));
     bool is_single = !path_is_file(index) && path_is_file(prefix);
     TRY((is_single ? single_file_read : bundle_read)(c, m, prefix, err));
-    roles_from_names(c);
+    for (size_t i = 0; i < c->tensors.count; i++) {
+        weight *w = &c->tensors.items[i].elements;
+        w->role = checkpoint_role_by_name(c, w->name, &w->shape);
+    }
     TRY(error_at(roles_from_objects(c, m->meter, err), err, prefix));
     for (size_t i = 0; i < c->tensors.count; i++) {
         checkpoint_tensor *t = &c->tensors.items[i];
-        if (!t->opaque)
+        if (t->is_partial && t->elements.role != ROLE_OPTIMIZER)
+            return FAIL(err, THAW_ERROR_MODEL,
+                        "%s: the slices of tensor \"%s\" overlap or leave gaps, so the checkpoint "
+                        "is incomplete",
+                        prefix, t->elements.name);
+        if (!t->opaque && !t->is_partial)
             TRY(model_add_weight(&t->listed, m, &t->elements, err));
     }
     return THAW_OK;

@@ -19,7 +19,8 @@ typedef struct opaque_type {
 typedef struct checkpoint_tensor {
     weight elements; /* Named by its key. Of an opaque tensor, the stored bytes if it is whole. */
     const opaque_type *opaque; /* Usually NULL. */
-    const weight *listed;      /* The model's record of it; NULL if it is opaque. */
+    bool is_partial;           /* Its slices do not cover it exactly once. Only a slot may be so. */
+    const weight *listed;      /* The model's record of it; NULL if it is opaque or partial. */
 } checkpoint_tensor;
 
 typedef struct checkpoint {
@@ -40,6 +41,13 @@ thaw_status checkpoint_open(checkpoint **out, thaw_model *m, const char *prefix,
 
 /* NULL if there is none. The weight belongs to the model, and so outlives `c`. */
 const weight *checkpoint_find(const checkpoint *c, const char *key);
+
+/* The tensor whose key is those bytes, opaque or not; or NULL. */
+checkpoint_tensor *checkpoint_lookup(const checkpoint *c, const char *key, size_t size);
+
+/* The role that TensorFlow 1's naming gives a key, which need not be in the checkpoint, among those
+ * that are. `dims` is NULL if the shape is not known. */
+weight_role checkpoint_role_by_name(const checkpoint *c, const char *key, const shape *dims);
 
 void checkpoint_free(checkpoint *c);
 

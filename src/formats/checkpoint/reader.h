@@ -23,9 +23,6 @@ thaw_status single_file_read(checkpoint *c, thaw_model *m, const char *path, tha
 
 thaw_status checkpoint_add(checkpoint *c, const checkpoint_tensor *t, thaw_error *err);
 
-/* The tensor whose key is those bytes, or NULL. */
-checkpoint_tensor *checkpoint_lookup(const checkpoint *c, const char *key, size_t size);
-
 /* Sets the type and shape of `w` from a DataType and a TensorShapeProto, if thaw has such. */
 bool checkpoint_read_type(weight *w, uint64_t data_type, proto_cursor shape_message);
 
@@ -33,11 +30,8 @@ bool checkpoint_read_type(weight *w, uint64_t data_type, proto_cursor shape_mess
  * slice's own entry to `key`, unless that is NULL. False if the slice is not inside `whole`. */
 bool slice_read(weight_part *part, buffer *key, const weight *whole, proto_cursor message);
 
-/* Makes `whole` of `parts`, which must live as long. Fails unless they cover it exactly once. */
-thaw_status slices_join(weight *whole, const weight_part *parts, size_t count, arena *memory,
+/* Makes the tensor of `parts`, which must live as long. */
+thaw_status slices_join(checkpoint_tensor *t, const weight_part *parts, size_t count, arena *memory,
                         thaw_error *err);
-
-/* Tells optimizer state and counters from weights, as TensorFlow 1 names them. */
-void roles_from_names(checkpoint *c);
 
 #endif

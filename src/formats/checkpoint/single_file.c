@@ -78,7 +78,7 @@ static thaw_status join_all(single_file *s, thaw_error *err) {
         weight_part *parts = arena_copy(memory, slices->parts.items, count * sizeof *parts);
         if (!parts)
             return arena_fail(memory, err);
-        TRY(slices_join(&s->checkpoint->tensors.items[i].elements, parts, count, memory, err));
+        TRY(slices_join(&s->checkpoint->tensors.items[i], parts, count, memory, err));
     }
     return THAW_OK;
 }

@@ -73,19 +73,18 @@ static bool cover_once(const weight *whole, const weight_part *parts, size_t cou
            volume == stretched_volume((int64_t[THAW_MAX_RANK]){0}, &whole->shape);
 }
 
-thaw_status slices_join(weight *whole, const weight_part *parts, size_t count, arena *memory,
+thaw_status slices_join(checkpoint_tensor *t, const weight_part *parts, size_t count, arena *memory,
                         thaw_error *err) {
-    if (!cover_once(whole, parts, count))
-        return FAIL(err, THAW_ERROR_MODEL,
-                    "%s: the slices of tensor \"%s\" overlap or leave gaps, so the checkpoint is "
-                    "incomplete",
-                    whole->file->path, whole->name);
+    weight *whole = &t->elements;
+    t->is_partial = !cover_once(whole, parts, count);
+    whole->parts = parts;
+    whole->part_count = count;
+    if (t->is_partial)
+        return THAW_OK;
     if (count == 1) {
         *whole = parts[0].elements;
         return THAW_OK;
     }
-    whole->parts = parts;
-    whole->part_count = count;
     if (whole->dtype != THAW_STRING && count > 0)
         return THAW_OK;
     void *elements = arena_alloc(memory, weight_bytes(whole), 1);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "formats/checkpoint/reader.h"
+#include "formats/checkpoint/checkpoint.h"
 
 /* Each list starts and ends with a space. */
 static const char slots[] = " adam_m adam_v lamb_m lamb_v Adam AdamW AdaMax Adadelta Adagrad "
@@ -52,17 +52,30 @@ static bool is_keras_scope(const checkpoint *c, const char *name, const char *en
            has_scalar(c, name, size, "decay");
 }
 
-static bool is_slot(const checkpoint *c, const weight *w, const char *leaf) {
-    bool is_classic = is_one_of(slots, leaf);
-    if (!is_classic && !is_one_of(keras_slots, leaf))
+/* Under a scope, TensorFlow garbles the key of a slot of VARIABLE/part_0 into the like of
+ * VARIABLE/t_0/SLOT, and saves just that one slice there. */
+static bool is_garbled_slot(const checkpoint *c, const char *key, const char *leaf) {
+    if (leaf - key < 2 || !strchr("0123456789", leaf[-2]))
         return false;
-    for (const char *start = w->name; start < leaf; start += strcspn(start, "/") + 1) {
-        const checkpoint_tensor *variable = checkpoint_lookup(c, start, (size_t)(leaf - 1 - start));
-        if (variable && shape_equal(&variable->elements.shape, &w->shape) &&
-            (is_classic || is_keras_scope(c, w->name, start)))
+    for (const char *end = strchr(key, '/'); end < leaf - 1; end = strchr(end + 1, '/')) {
+        const checkpoint_tensor *variable = checkpoint_lookup(c, key, (size_t)(end - key));
+        if (variable && variable->elements.parts)
             return true;
     }
     return false;
+}
+
+static bool is_slot(const checkpoint *c, const char *key, const char *leaf, const shape *dims) {
+    bool is_classic = is_one_of(slots, leaf);
+    if (!is_classic && !is_one_of(keras_slots, leaf))
+        return false;
+    for (const char *start = key; start < leaf; start += strcspn(start, "/") + 1) {
+        const checkpoint_tensor *variable = checkpoint_lookup(c, start, (size_t)(leaf - 1 - start));
+        if (variable && (!dims || shape_equal(&variable->elements.shape, dims)) &&
+            (is_classic || is_keras_scope(c, key, start)))
+            return true;
+    }
+    return is_classic && is_garbled_slot(c, key, leaf);
 }
 
 /* A layer may well have a `learning_rate` and a `decay` of its own, but then no `iter` or betas. */
@@ -72,17 +85,12 @@ static bool is_keras_setting(const checkpoint *c, const char *name, const char *
            (has_scalar(c, name, size, "iter") || has_scalar(c, name, size, "beta_1"));
 }
 
-static weight_role role_of(const checkpoint *c, const weight *w) {
-    const char *leaf = last_part(w->name);
-    bool is_scalar = w->shape.rank == 0;
+weight_role checkpoint_role_by_name(const checkpoint *c, const char *key, const shape *dims) {
+    const char *leaf = last_part(key);
+    bool is_scalar = !dims || dims->rank == 0;
     if (is_scalar && is_one_of(" global_step ", leaf))
         return ROLE_COUNTER;
-    if (is_scalar && (is_one_of(powers, leaf) || is_keras_setting(c, w->name, leaf)))
+    if (is_scalar && (is_one_of(powers, leaf) || is_keras_setting(c, key, leaf)))
         return ROLE_OPTIMIZER;
-    return is_slot(c, w, leaf) ? ROLE_OPTIMIZER : ROLE_WEIGHT;
-}
-
-void roles_from_names(checkpoint *c) {
-    for (size_t i = 0; i < c->tensors.count; i++)
-        c->tensors.items[i].elements.role = role_of(c, &c->tensors.items[i].elements);
+    return is_slot(c, key, leaf, dims) ? ROLE_OPTIMIZER : ROLE_WEIGHT;
 }

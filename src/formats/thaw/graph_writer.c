@@ -192,7 +192,7 @@ static void put_source(buffer *out, const char *format) {
 static thaw_status put_model(graph_writer *g, const thaw_model *m) {
     put_source(g->out, m->format);
     for (size_t i = 0; i < m->weights.count; i++)
-        if (m->weights.items[i]->role != ROLE_OPTIMIZER)
+        if (m->weights.items[i]->role != ROLE_OPTIMIZER || g->stored->takes_state)
             TRY(put_weight_once(g, &m->weights.items[i]));
     for (size_t i = 0; i < m->graph.nodes.count; i++)
         TRY(put_node(g, m->graph.nodes.items[i]));

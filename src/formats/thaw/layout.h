@@ -37,6 +37,7 @@ uint32_t native_seal(const weight *tensors, size_t count);
 typedef struct stored_tensors {
     VEC(weight) list;
     arena names;
+    bool takes_state; /* An optimizer's, even if no node reads it. */
 } stored_tensors;
 
 /* Appends the model's records to `out`, and the weights that they refer to to `stored`. */

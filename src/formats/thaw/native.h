@@ -15,4 +15,8 @@ thaw_status native_load_tokenizer(thaw_tokenizer **out, const char *path,
 /* Unless `replace`, an existing file is an error. */
 thaw_status native_save(const thaw_model *m, const char *path, bool replace, thaw_error *err);
 
+/* The same, but any optimizer's state among the model's weights is written too. */
+thaw_status native_save_with_state(const thaw_model *m, const char *path, bool replace,
+                                   thaw_error *err);
+
 #endif

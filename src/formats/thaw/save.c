@@ -48,10 +48,11 @@ static thaw_status write_file(output_file *out, file_draft *d, const thaw_model 
     return output_file_write(out, d->checksums, weight_bytes(&tensors[count]), err);
 }
 
-thaw_status native_save(const thaw_model *m, const char *path, bool replace, thaw_error *err) {
+static thaw_status save(const thaw_model *m, const char *path, bool replace, bool takes_state,
+                        thaw_error *err) {
     output_file *out;
     TRY(output_file_open(&out, path, replace, err));
-    file_draft d = {0};
+    file_draft d = {.stored = {.takes_state = takes_state}};
     thaw_status status = write_file(out, &d, m, err);
     buffer_free(&d.graph);
     buffer_free(&d.tokenizer);
@@ -59,4 +60,13 @@ thaw_status native_save(const thaw_model *m, const char *path, bool replace, tha
     arena_free(&d.stored.names);
     free(d.checksums);
     return output_file_finish(out, status, err);
+}
+
+thaw_status native_save(const thaw_model *m, const char *path, bool replace, thaw_error *err) {
+    return save(m, path, replace, false, err);
+}
+
+thaw_status native_save_with_state(const thaw_model *m, const char *path, bool replace,
+                                   thaw_error *err) {
+    return save(m, path, replace, true, err);
 }

@@ -1,0 +1,20 @@
+#include "api/options.h"
+#include "formats/strip/strip.h"
+#include "store/store.h"
+
+thaw_status thaw_strip(char **report, const char *source, const char *out,
+                       const thaw_strip_options *options, thaw_error *err) {
+    REQUIRE_OUT(report, err);
+    thaw_strip_options given;
+    TRY(options_read(&given, sizeof given, options, err));
+    REQUIRE(source && (out || given.dry_run), err);
+    if (out && !*out)
+        return FAIL(err, THAW_ERROR_ARGUMENT, "the name of the output is empty");
+    for (size_t i = 0; i < given.keep_count; i++)
+        REQUIRE(given.keep && given.keep[i], err);
+    for (size_t i = 0; i < given.drop_count; i++)
+        REQUIRE(given.drop && given.drop[i], err);
+    path_buffer path;
+    TRY(store_resolve(path, source, STORE_WHOLE_MODEL, NULL, err));
+    return formats_strip(report, path, out, &given, err);
+}
