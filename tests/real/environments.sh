@@ -1,6 +1,7 @@
 # shellcheck shell=sh
-# Sourced with $root set to the project's folder. Sets up the two reference environments under
-# THAW_TEST_CACHE, unless THAW_REFERENCE_PYTHON and THAW_TF1_PYTHON name ready interpreters.
+# Sourced with $root set to the project's folder. Sets up the reference environments under
+# THAW_TEST_CACHE, unless THAW_REFERENCE_PYTHON, THAW_TF1_PYTHON and THAW_TF2_PYTHON name ready
+# interpreters.
 
 : "${root:?}"
 : "${THAW:=$root/build/thaw}"
@@ -40,6 +41,23 @@ if [ -z "${THAW_REFERENCE_PYTHON:-}" ]; then
     fi
     THAW_REFERENCE_PYTHON=$folder/bin/python
 fi
+
+# Called only by those who need it, since it is large.
+need_tf2() {
+    if [ -z "${THAW_TF2_PYTHON:-}" ]; then
+        folder=$THAW_TEST_CACHE/environments/tf2
+        if ! cmp -s "$root/tests/real/requirements-tf2.txt" "$folder/made-from"; then
+            echo "Installing TensorFlow 2.19 into $folder" >&2
+            python3 -m venv --clear "$folder"
+            "$folder/bin/python" -m pip install --quiet \
+                -r "$root/tests/real/requirements-tf2.txt" >&2
+            cp "$root/tests/real/requirements-tf2.txt" "$folder/made-from"
+        fi
+        THAW_TF2_PYTHON=$folder/bin/python
+    fi
+    # With oneDNN, TensorFlow 2.19 gives wrong answers on some BERT graphs.
+    export THAW_TF2_PYTHON TF_ENABLE_ONEDNN_OPTS=0
+}
 
 PYTHONPATH=$root/tests/real
 export THAW THAW_TEST_CACHE THAW_TF1_PYTHON THAW_REFERENCE_PYTHON PYTHONPATH

@@ -56,7 +56,10 @@ def train(session, net, minimize, device=None, **scope):
     with tf.device(device), tf.variable_scope(tf.get_variable_scope(), **scope):
         y = tf.identity(net(), "y")
     tf.train.get_or_create_global_step()
-    model = {(v._save_slice_info.full_name if v._save_slice_info else v.op.name) for v in tf.global_variables()}
+    model = {
+        (v._save_slice_info.full_name if v._save_slice_info else v.op.name)
+        for v in tf.global_variables()
+    }
     with tf.device(device):
         step = minimize(tf.reduce_mean(tf.square(y), name="loss"))
     session.run(tf.global_variables_initializer())
@@ -69,7 +72,9 @@ def export(session, folder, **options):
     x, y = (session.graph.get_tensor_by_name(name) for name in ("x:0", "y:0"))
     signature = tf.saved_model.predict_signature_def({"x": x}, {"y": y})
     builder = tf.saved_model.Builder(str(folder))
-    builder.add_meta_graph_and_variables(session, ["serve"], {"serving_default": signature}, **options)
+    builder.add_meta_graph_and_variables(
+        session, ["serve"], {"serving_default": signature}, **options
+    )
     builder.save()
 
 
@@ -80,14 +85,16 @@ class StripTest(ScratchTest):
             np.testing.assert_array_equal(session.run("y:0", {"x:0": X}), answer)
 
     def assert_holds(self, stripped, source, keys):
-        before, after = tensors_of(source), tensors_of(stripped)
+        before, after = tf.train.NewCheckpointReader(str(source)), tensors_of(stripped)
         self.assertEqual(set(after), keys)
         for key in keys:
-            np.testing.assert_array_equal(after[key], before[key], key)
+            np.testing.assert_array_equal(after[key], before.get_tensor(key), key)
 
     def assert_no_training(self, graph):
         words = ("adam", "gradients", "momentum", "beta1", "beta2", "apply")
-        left = [op.name for op in graph.get_operations() if any(w in op.name.lower() for w in words)]
+        left = [
+            op.name for op in graph.get_operations() if any(w in op.name.lower() for w in words)
+        ]
         self.assertEqual(left, [])
         self.assertEqual(graph.get_collection("train_op"), [])
 
@@ -151,7 +158,9 @@ class StripTest(ScratchTest):
             return op.device or f"/cpu:{int(op.name.startswith('out'))}"
 
         self.check(adam_elsewhere, saving={"sharded": True}, device=place)
-        shards = [len(list(self.scratch.glob(f"{name}.data-*"))) for name in ("in/model.ckpt", "again")]
+        shards = [
+            len(list(self.scratch.glob(f"{name}.data-*"))) for name in ("in/model.ckpt", "again")
+        ]
         self.assertEqual(shards[1], shards[0] - 1)
         self.assertGreater(shards[1], 1)
 
@@ -193,7 +202,9 @@ class StripTest(ScratchTest):
             self.assert_no_training(session.graph)
             self.assertEqual(session.run(tf.train.get_global_step()), 3)
         second = self.scratch / "second"
-        tf.estimator.Estimator(model_fn, str(second), params={"init_checkpoint": out}).train(rows, steps=1)
+        tf.estimator.Estimator(model_fn, str(second), params={"init_checkpoint": out}).train(
+            rows, steps=1
+        )
         np.testing.assert_array_equal(
             tensors_of(second / "model.ckpt-0")["out/kernel"], tensors_of(out)["out/kernel"]
         )
