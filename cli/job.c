@@ -11,6 +11,8 @@
 thaw_open_options job_open_options(job *j) {
     const arguments *args = j->args;
     return (thaw_open_options){.struct_size = sizeof(thaw_open_options),
+                               .signature = args->signature,
+                               .tags = args->tags,
                                .vocab = args->vocab,
                                .labels = args->labels,
                                .ids_input = args->roles[ROLE_IDS],

@@ -26,6 +26,8 @@ typedef enum option_id {
     OPTION_BATCH,
     OPTION_TOKENS,
     OPTION_RUNS,
+    OPTION_SIGNATURE,
+    OPTION_TAGS,
     OPTION_OUTPUT,
     OPTION_VOCAB,
     OPTION_CASING,
@@ -53,8 +55,9 @@ typedef uint64_t option_set;
     (WITH(DATA) | WITH(DATA_FORMAT) | WITH(TEXT_COLUMN) | WITH(PAIR_COLUMN) | WITH(PAIR) |         \
      WITH(CONTEXT))
 #define MODEL_OPTIONS                                                                              \
-    (WITH(OUTPUT) | WITH(VOCAB) | WITH(CASING) | WITH(LABELS) | WITH(TASK) | WITH(ROLE) |          \
-     WITH(POOLING) | WITH(MAX_TOKENS) | WITH(PRECISION) | WITH(MAX_MEMORY) | WITH(STATS))
+    (WITH(SIGNATURE) | WITH(TAGS) | WITH(OUTPUT) | WITH(VOCAB) | WITH(CASING) | WITH(LABELS) |     \
+     WITH(TASK) | WITH(ROLE) | WITH(POOLING) | WITH(MAX_TOKENS) | WITH(PRECISION) |                \
+     WITH(MAX_MEMORY) | WITH(STATS))
 #define SESSION_OPTIONS (WITH(THREADS) | WITH(TRACE))
 
 typedef struct word_list {
@@ -71,6 +74,7 @@ typedef struct arguments {
     word_list input_files, outputs;
     word_list keep, drop;
     const char *data, *text_column, *pair_column, *pair, *inputs, *out_dir, *out, *vocab, *labels;
+    const char *signature, *tags;
     const char *roles[ROLE_COUNT];
     int data_format, to, casing, task, pooling, precision;
     int batch, tokens, runs, max_tokens, threads;

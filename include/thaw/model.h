@@ -53,6 +53,9 @@ typedef struct thaw_open_options {
     thaw_notice_fn notice;
     thaw_progress_fn progress; /* Of downloads. */
     void *user;                /* Passed to both callbacks. */
+
+    const char *signature; /* Of a SavedModel; by default the only one, or "serving_default". */
+    const char *tags;      /* Of one of its graphs, with commas between; by default "serve". */
 } thaw_open_options;
 
 #define THAW_OPEN_OPTIONS_INIT                                                                     \

@@ -24,6 +24,7 @@ static thaw_status start(opening *o, const thaw_open_options *options, thaw_erro
         REQUIRE(given->outputs && given->outputs[i], err);
     o->reporter = (reporter){given->notice, given->progress, given->user};
     o->import = (import_options){given->casing, given->vocab != NULL, &o->reporter};
+    o->import.tags = given->tags;
     return THAW_OK;
 }
 
@@ -79,6 +80,7 @@ static thaw_status fill_model(thaw_model *m, const opening *o, thaw_error *err) 
     path_buffer path;
     TRY(store_resolve(path, m->name, STORE_WHOLE_MODEL, &o->reporter, err));
     TRY(formats_import(m, path, &o->import, err));
+    TRY(model_choose_signature(m, o->given.signature, err));
     return apply_options(m, o, err);
 }
 

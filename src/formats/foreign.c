@@ -24,7 +24,6 @@ static const signature_of_kind kinds[] = {
     {0, "PK\3\4", "a zip archive, as .keras files and PyTorch's are too; " WHAT_OPENS},
     {0, "\x1f\x8b", "gzipped; unpack it first"},
     {0, "\x89HDF", "an HDF5 file of Keras" FREEZE_IT},
-    {0, "\x08\x01\x12", "a TensorFlow SavedModel" FREEZE_IT},
     {0, "\x80\x02", "a Python pickle, which cannot be read safely; save it as safetensors"},
     {0, "\x80\x04", "a Python pickle, which cannot be read safely; save it as safetensors"},
     {4, "TFL3", "a TensorFlow Lite model; use the graph that it was converted from"},
@@ -47,8 +46,6 @@ thaw_status foreign_refuse_file(const char *path, const void *head, size_t size,
 }
 
 thaw_status foreign_refuse_folder(const char *path, thaw_error *err) {
-    if (folder_has_file(path, "saved_model.pb"))
-        return FAIL(err, THAW_ERROR_UNSUPPORTED, "%s is a TensorFlow SavedModel" FREEZE_IT, path);
     if (folder_has_file(path, "checkpoint") || folder_has_file(path, "bert_config.json"))
         return FAIL(err, THAW_ERROR_MODEL,
                     "the folder %s lacks its checkpoint's .index and .data files", path);

@@ -7,6 +7,7 @@
 #include "formats/foreign.h"
 #include "formats/hf/hf.h"
 #include "formats/safetensors/safetensors.h"
+#include "formats/saved_model/saved_model.h"
 #include "formats/tensorflow/graph_def.h"
 #include "formats/tensorflow/text_format.h"
 #include "formats/thaw/native.h"
@@ -38,8 +39,10 @@ static bool is_part_of_hf_folder(path_buffer folder, const char *path, const fil
  * compared and converted. */
 static thaw_status give_graph(thaw_model *m, const checkpoint *c, const char *prefix,
                               const import_options *options, thaw_error *err) {
-    (void)m, (void)c, (void)prefix, (void)options, (void)err;
-    return THAW_OK;
+    (void)options;
+    path_buffer meta;
+    TRY(path_format(meta, err, "%s.meta", prefix));
+    return path_is_file(meta) ? meta_file_import(m, meta, c, err) : THAW_OK;
 }
 
 static thaw_status import_checkpoint(thaw_model *m, const char *prefix,
@@ -52,9 +55,22 @@ static thaw_status import_checkpoint(thaw_model *m, const char *prefix,
     return status;
 }
 
+/* Some folders of the hub hold one model in both forms. */
+static bool is_saved_model_folder(path_buffer graph_file, const char *path) {
+    return path_is_folder(path) && !folder_has_file(path, "model.safetensors") &&
+           saved_model_find(graph_file, path);
+}
+
+static bool is_saved_model(const char *path, const file_head *head) {
+    return saved_model_looks_like(head->bytes, head->size) ||
+           pbtxt_identify(path) == PBTXT_SAVED_MODEL;
+}
+
 thaw_status formats_import(thaw_model *m, const char *path, const import_options *options,
                            thaw_error *err) {
     path_buffer prefix;
+    if (is_saved_model_folder(prefix, path))
+        return formats_import(m, prefix, options, err);
     if (path_is_folder(path) && hf_is_folder(path))
         return hf_import(m, path, options, err);
     if (checkpoint_find_prefix(prefix, path))
@@ -75,16 +91,25 @@ thaw_status formats_import(thaw_model *m, const char *path, const import_options
                     "%s holds only weights; it must be the model.safetensors of a folder that also "
                     "has the model's config.json",
                     path);
+    if (is_saved_model(path, &head))
+        return saved_model_import(m, path, options, err);
     if (pbtxt_identify(path) == PBTXT_GRAPH_DEF)
         return pbtxt_import_graph_def(m, path, err);
     if (tf_looks_like_graph_def(head.bytes, head.size))
         return tf_import_graph_def(m, path, err);
+    if (meta_file_looks_like(head.bytes, head.size) || pbtxt_identify(path) == PBTXT_META_GRAPH) {
+        m->format = "TensorFlow meta graph";
+        return meta_file_import(m, path, NULL, err);
+    }
     return foreign_refuse_file(path, head.bytes, head.size, err);
 }
 
 thaw_status formats_load_tokenizer(thaw_tokenizer **out, const char *path,
                                    const import_options *options, thaw_error *err) {
     tokenizer_options how = {.casing = options->casing, .reporter = options->reporter};
+    path_buffer graph_file, vocabulary;
+    if (is_saved_model_folder(graph_file, path))
+        return formats_load_tokenizer(out, graph_file, options, err);
     if (path_is_folder(path))
         return hf_load_tokenizer(out, path, options, err);
     file_head head;
@@ -94,7 +119,10 @@ thaw_status formats_load_tokenizer(thaw_tokenizer **out, const char *path,
         return native_load_tokenizer(out, path, options, err);
     if (is_part_of_hf_folder(folder, path, &head))
         return hf_load_tokenizer(out, folder, options, err);
-    if (tf_looks_like_graph_def(head.bytes, head.size) || pbtxt_identify(path) == PBTXT_GRAPH_DEF)
+    if (is_saved_model(path, &head) && saved_model_find_vocabulary(vocabulary, path))
+        return tokenizer_load(out, vocabulary, &how, err);
+    if (is_saved_model(path, &head) || tf_looks_like_graph_def(head.bytes, head.size) ||
+        pbtxt_identify(path) == PBTXT_GRAPH_DEF)
         return FAIL(err, THAW_ERROR_MODEL, "%s holds no vocabulary; give one as --vocab vocab.txt",
                     path);
     return tokenizer_load(out, path, &how, err);

@@ -8,6 +8,7 @@ typedef struct import_options {
     thaw_casing casing;
     bool skip_tokenizer; /* The user names another, so the model's own need not be usable. */
     const reporter *reporter;
+    const char *tags; /* Of a SavedModel's graph; may be NULL. */
 } import_options;
 
 /* Fills in the empty model `m`. After a failure it is fit only to be released. */

@@ -1,4 +1,5 @@
 thaw_layer(model
     SOURCES inspect.c model.c predict.c program_cache.c run.c session.c text_head.c text_inputs.c
             text_program.c
+            signatures.c
     USES runtime text)

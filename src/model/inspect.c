@@ -63,7 +63,9 @@ static void put_ports(buffer *out, const char *key, const port_list *ports) {
 
 static void put_signatures(buffer *out, const thaw_model *m) {
     open_field(out, "signatures", "[");
-    for (size_t i = 0; i < m->signatures.count && m->signatures.items[i].name; i++) {
+    for (size_t i = 0; i < m->signatures.count; i++) {
+        if (!m->signatures.items[i].name)
+            continue;
         put_separator(out);
         json_put_text(out, m->signatures.items[i].name);
     }
@@ -252,6 +254,7 @@ static thaw_status compile_trial(trial *t, const thaw_model *m, thaw_error *err)
     for (size_t i = 0; i < outputs->count; i++)
         if (!VEC_PUSH(&t->outputs, outputs->items[i].value))
             return FAIL_MEMORY(err);
+    TRY(model_require_signature(m, err));
     TRY(choose_feeds(t, m, err));
     graph g = {0};
     graph_cut cut = {t->feeds.items, t->feeds.count, t->outputs.items, t->outputs.count};

@@ -45,6 +45,7 @@ void model_release(thaw_model *m) {
     for (size_t i = 0; i < m->files.count; i++)
         file_close(m->files.items[i]);
     free(m->signatures.items);
+    free(m->features.items);
     free(m->files.items);
     free(m->weights.items);
     graph_free(&m->graph);
@@ -91,7 +92,8 @@ void model_add_port(builder *b, port_list *ports, const char *name, value *v) {
         builder_fail_memory(b);
 }
 
-static value *find_in_graph(const graph *g, const char *name) {
+value *model_find_tensor(const thaw_model *m, const char *name) {
+    const graph *g = &m->graph;
     size_t size = strlen(name);
     size_t index = name_table_get(&g->names, name, size);
     if (index == NAME_ABSENT && size > 2 && strcmp(name + size - 2, ":0") == 0)
@@ -106,15 +108,18 @@ void port_list_append_names(thaw_error *err, const port_list *ports) {
         error_append(err, "%s", ports->count ? " and more" : " none");
 }
 
+static value *find_port(const port_list *ports, const char *name) {
+    for (size_t i = 0; i < ports->count; i++)
+        if (strcmp(ports->items[i].name, name) == 0)
+            return ports->items[i].value;
+    return NULL;
+}
+
 thaw_status model_find(value **out, const thaw_model *m, const port_list *ports, const char *side,
                        const char *name, thaw_error *err) {
-    for (size_t i = 0; i < ports->count; i++) {
-        *out = ports->items[i].value;
-        if (strcmp(ports->items[i].name, name) == 0)
-            return THAW_OK;
-    }
-    *out = find_in_graph(&m->graph, name);
-    if (*out)
+    TRY(model_require_signature(m, err));
+    if ((*out = find_port(ports, name)) || (*out = find_port(&m->features, name)) ||
+        (*out = model_find_tensor(m, name)))
         return THAW_OK;
     error_set(err, THAW_ERROR_DATA, "%s has no %s or other tensor named \"%s\"; its %ss are",
               m->name, side, name, side);

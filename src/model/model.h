@@ -44,7 +44,8 @@ struct thaw_model {
     VEC(file *) files;
     VEC(const weight *) weights; /* Every named tensor in the files, used or not. */
     graph graph;
-    VEC(signature) signatures; /* The first is the one in use. */
+    VEC(signature) signatures; /* The first is in use. A nameless one before others means none. */
+    port_list features; /* Those that it parses from tf.Examples, which may be fed instead. */
     text_settings text;
     struct program_cache *programs;
 };
@@ -68,14 +69,24 @@ static inline signature *model_signature(const thaw_model *m) {
     return &m->signatures.items[0];
 }
 
+/* Puts the signature of that name in use. For NULL, where none is yet, takes the only one or
+ * "serving_default"; failing that the model can still be inspected and converted. */
+thaw_status model_choose_signature(thaw_model *m, const char *name, thaw_error *err);
+
+/* Fails, listing the signatures, if one has still to be chosen. */
+thaw_status model_require_signature(const thaw_model *m, thaw_error *err);
+
 /* Appends to a signature's list, reporting to the builder. The name is borrowed. */
 void model_add_port(builder *b, port_list *ports, const char *name, value *v);
 
 /* Ends a message with the first few names. */
 void port_list_append_names(thaw_error *err, const port_list *ports);
 
-/* The tensor that a caller means by `name`: one of `ports`, or else any of the graph's, with or
- * without ":0". `side` is "input" or "output", for the message. */
+/* The graph's tensor of that name, with or without ":0"; or NULL. */
+value *model_find_tensor(const thaw_model *m, const char *name);
+
+/* The tensor that a caller means by `name`: one of `ports`, or else a feature, or any of the
+ * graph's. `side` is "input" or "output", for the message. */
 thaw_status model_find(value **out, const thaw_model *m, const port_list *ports, const char *side,
                        const char *name, thaw_error *err);
 

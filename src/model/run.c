@@ -121,6 +121,7 @@ static thaw_status take_inputs(call *c, const thaw_tensors *inputs, thaw_error *
 static thaw_status take_outputs(call *c, const char *const *names, size_t count, thaw_error *err) {
     const thaw_model *m = c->session->model;
     const port_list *own = &model_signature(m)->outputs;
+    TRY(model_require_signature(m, err));
     c->output_count = count > 0 ? count : own->count;
     if (c->output_count == 0)
         return FAIL(err, THAW_ERROR_DATA, "%s has no outputs of its own; name some with --output",

@@ -75,10 +75,19 @@ static bool is_called(const thaw_model *m, const port *input, input_role role) {
     return is_spelt(input->name, usual_names[role]);
 }
 
+/* Where a signature takes serialized examples, the tokens go in behind their parser. */
+static const port_list *token_ports(const thaw_model *m) {
+    const port_list *inputs = &model_signature(m)->inputs;
+    for (size_t i = 0; i < inputs->count; i++)
+        if (could_hold_tokens(inputs->items[i].value))
+            return inputs;
+    return m->features.count > 0 ? &m->features : inputs;
+}
+
 /* Fills each role that has no input yet, if just one of the free inputs fits it. */
 static void assign_roles(port roles[INPUT_ROLES], const thaw_model *m,
                          bool (*fits)(const thaw_model *, const port *, input_role)) {
-    const port_list *inputs = &model_signature(m)->inputs;
+    const port_list *inputs = token_ports(m);
     for (input_role role = 0; role < INPUT_ROLES; role++) {
         size_t found = 0;
         port candidate = {0};
@@ -98,7 +107,8 @@ static void assign_roles(port roles[INPUT_ROLES], const thaw_model *m,
 }
 
 static thaw_status find_roles(port roles[INPUT_ROLES], const thaw_model *m, thaw_error *err) {
-    const port_list *inputs = &model_signature(m)->inputs;
+    const port_list *inputs = token_ports(m);
+    TRY(model_require_signature(m, err));
     for (input_role role = 0; role < INPUT_ROLES; role++) {
         roles[role] = (port){m->text.roles[role]};
         if (roles[role].name)

@@ -9,7 +9,9 @@ thaw_layer(ops
     SOURCES build.c elementwise.c gather.c generate.c matmul.c normalize.c operands.c rearrange.c
             reduce.c registry.c reshape.c select.c sequence.c slice.c structure.c walk.c
             blocks.c cell.c convolution.c layers.c pooling.c recurrent.c resize.c window.c
+            ngrams.c numerals.c parse_example.c ragged.c regex.c string_split.c strings.c table.c
+            text_operands.c
             image.c ${codecs}
             coordinates.c einsum.c order.c remap.c scan.c totals.c
-    USES graph
-    LIBRARIES ${codec_libraries})
+    USES graph data
+    LIBRARIES PkgConfig::PCRE2 ${codec_libraries})

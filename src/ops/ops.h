@@ -178,6 +178,93 @@ extern const op_def op_index_of;
 /* sorted, x; after_equals. Where each element of a row of `x` belongs in that row of `sorted`. */
 extern const op_def op_search_sorted;
 
+/* ---- strings.c: on byte strings ---- */
+
+/* x; upper, unicode. Without `unicode`, only ASCII letters change. */
+extern const op_def op_change_case;
+/* x. Without the ASCII spaces at its ends. */
+extern const op_def op_strip;
+/* x; characters. int32 bytes, or characters of UTF-8. */
+extern const op_def op_string_length;
+/* x, start, length; characters. All broadcast. A negative start counts from the end. */
+extern const op_def op_substring;
+/* separator, parts... A part may be a scalar. */
+extern const op_def op_join;
+/* x, axes, separator; keep_dims. The first of the axes runs fastest. */
+extern const op_def op_reduce_join;
+/* x; buckets, keyed, key_0, key_1. int64, by fingerprint64(), or if `keyed` by siphash64(). */
+extern const op_def op_hash_bucket;
+/* x; pad. In the URL-safe alphabet. */
+extern const op_def op_encode_base64;
+/* x. */
+extern const op_def op_decode_base64;
+
+enum { CASE_UPPER, CASE_UNICODE };
+enum { IN_CHARACTERS };
+enum { HASH_BUCKETS, HASH_KEYED, HASH_KEY_0, HASH_KEY_1 };
+
+/* ---- numerals.c ---- */
+
+/* x; type, of which only the element type counts. */
+extern const op_def op_parse_number;
+/* x; style, precision, width, flag. As in printf, whose letters `style` and `flag` are. */
+extern const op_def op_format;
+/* x, [length]; type, big_endian. Each string's bytes, cut or padded to `length`, as a new axis. */
+extern const op_def op_decode_raw;
+
+enum { FORMAT_STYLE, FORMAT_PRECISION, FORMAT_WIDTH, FORMAT_FLAG };
+enum { RAW_TYPE, RAW_BIG_ENDIAN };
+
+/* ---- string_split.c, ngrams.c, ragged.c ---- */
+
+/* x, separator; at_any, skip_empty, limit. Gives a sparse matrix. It splits at the separator, or at
+ * spaces if that is empty; with `at_any`, at each of its bytes, or everywhere if it is empty. */
+extern const op_def op_split_strings;
+/* x; errors, replacement, no_controls. Gives row splits, code points and their byte offsets. */
+extern const op_def op_decode_utf8;
+/* code points, row splits; errors, replacement. */
+extern const op_def op_encode_utf8;
+/* words, row splits, widths, [separator, left pad, right pad] as one; padding, keep_short. Gives
+ * the n-grams and their row splits. A padding of -1 is one less than the width. */
+extern const op_def op_ngrams;
+/* row splits. The row of each value, as int64. */
+extern const op_def op_row_ids;
+/* values, padding, sizes, row count, row ids... A size of -1, or a scalar for all, is the least
+ * that cuts nothing off. */
+extern const op_def op_ragged_to_dense;
+
+enum { SPARSE_INDICES, SPARSE_VALUES, SPARSE_SHAPE, SPARSE_ROW_SPLITS };
+enum { SPLIT_AT_ANY, SPLIT_SKIP_EMPTY, SPLIT_LIMIT };
+enum { UNICODE_ERRORS, UNICODE_REPLACEMENT, UNICODE_NO_CONTROLS };
+enum { UNICODE_REPLACE, UNICODE_IGNORE, UNICODE_STRICT };
+enum { NGRAMS_PADDING, NGRAMS_KEEP_SHORT };
+
+/* ---- regex.c: patterns are in RE2's syntax ---- */
+
+/* x, pattern. Whether all of each string matches. */
+extern const op_def op_regex_match;
+/* x, pattern, rewrite; first_only. */
+extern const op_def op_regex_replace;
+
+enum { REPLACE_FIRST_ONLY };
+
+/* ---- table.c: see table.h ---- */
+
+/* table, keys, default. */
+extern const op_def op_lookup;
+/* table. The number of its keys, as int64. */
+extern const op_def op_table_size;
+
+/* ---- parse_example.c: on one serialized tf.Example, or a vector of them ---- */
+
+/* examples, default; key, type. An empty default makes the feature required. If the type's first
+ * size is open, rows are padded to the longest with the default. */
+extern const op_def op_dense_feature;
+/* examples; key, type. Gives a sparse tensor, and then row splits. */
+extern const op_def op_sparse_feature;
+
+enum { FEATURE_KEY, FEATURE_TYPE };
+
 /* ---- generate.c ---- */
 
 /* start, limit, step. */

@@ -51,6 +51,7 @@ typedef struct tf_op {
 } tf_op;
 
 extern const tf_op tf_structure_ops[], tf_math_ops[], tf_array_ops[], tf_index_ops[];
+extern const tf_op tf_string_ops[], tf_example_ops[];
 extern const tf_op tf_window_ops[], tf_layer_ops[], tf_cell_ops[], tf_image_ops[];
 extern const tf_op tf_scatter_ops[], tf_diagonal_ops[];
 

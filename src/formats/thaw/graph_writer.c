@@ -189,10 +189,17 @@ static void put_source(buffer *out, const char *format) {
     put_text(out, strncmp(format, NATIVE_FORMAT_FROM, size) == 0 ? format + size : format);
 }
 
+/* Whether a weight is stored even if no node reads it. Not where it would be there twice: Keras
+ * exports two copies of each, and a graph reads a partitioned one by its parts. */
+static bool is_kept_unread(const thaw_model *m, const weight *w) {
+    bool is_export = m->signatures.items[m->signatures.count - 1].name != NULL;
+    return w->role != ROLE_OPTIMIZER && !is_export && !(w->parts && m->graph.nodes.count > 0);
+}
+
 static thaw_status put_model(graph_writer *g, const thaw_model *m) {
     put_source(g->out, m->format);
     for (size_t i = 0; i < m->weights.count; i++)
-        if (m->weights.items[i]->role != ROLE_OPTIMIZER || g->stored->takes_state)
+        if (g->stored->takes_state || is_kept_unread(m, m->weights.items[i]))
             TRY(put_weight_once(g, &m->weights.items[i]));
     for (size_t i = 0; i < m->graph.nodes.count; i++)
         TRY(put_node(g, m->graph.nodes.items[i]));
