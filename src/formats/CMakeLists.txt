@@ -3,6 +3,8 @@ thaw_layer(formats
         foreign.c formats.c
         tensorflow/graph_def.c tensorflow/lower.c tensorflow/lower_array.c tensorflow/lower_math.c
         tensorflow/lower_structure.c tensorflow/messages.c tensorflow/node_list.c
+        tensorflow/constructs.c tensorflow/library.c tensorflow/lower_flow.c tensorflow/lower_list.c
+        tensorflow/output_names.c tensorflow/raise.c tensorflow/regions.c tensorflow/scope.c
         checkpoint/bundle.c checkpoint/checkpoint.c checkpoint/object_graph.c checkpoint/prefix.c
         checkpoint/single_file.c checkpoint/slices.c checkpoint/slot_names.c
         checkpoint/state_file.c checkpoint/table.c checkpoint/table_writer.c checkpoint/writer.c

@@ -39,6 +39,31 @@ value *builder_fail_memory(builder *b) {
     return &b->stand_in;
 }
 
+graph *builder_enter(builder *b, builder_level *outer) {
+    if (b->depth == MAX_NESTING)
+        builder_fail(b, THAW_ERROR_UNSUPPORTED, "branches and loops may nest at most %d deep",
+                     MAX_NESTING);
+    graph *inner = b->status == THAW_OK ? calloc(1, sizeof *inner) : NULL;
+    if (!inner || !VEC_PUSH(&b->graph->subgraphs, inner)) {
+        free(inner);
+        builder_fail_memory(b);
+        return NULL;
+    }
+    inner->memory.meter = b->graph->memory.meter;
+    *outer = (builder_level){b->graph, b->twins};
+    b->graph = inner;
+    b->twins = (name_table){0};
+    b->depth++;
+    return inner;
+}
+
+void builder_leave(builder *b, const builder_level *outer) {
+    name_table_free(&b->twins);
+    b->graph = outer->graph;
+    b->twins = outer->twins;
+    b->depth--;
+}
+
 static thaw_status check_operands(const node *n, thaw_error *err) {
     const op_def *op = n->op;
     bool fits = n->input_count >= op->min_inputs && n->input_count <= op->max_inputs;
@@ -49,7 +74,8 @@ static thaw_status check_operands(const node *n, thaw_error *err) {
         return FAIL(err, THAW_ERROR_MODEL, "%s has the wrong number of inputs", op->name);
     for (size_t i = 0; i < op_attr_count(op); i++)
         if ((op->attrs[i].kind == ATTR_TYPE && !n->attrs[i].type) ||
-            (op->attrs[i].kind == ATTR_WEIGHT && !n->attrs[i].weight))
+            (op->attrs[i].kind == ATTR_WEIGHT && !n->attrs[i].weight) ||
+            (op->attrs[i].kind == ATTR_GRAPH && !n->attrs[i].graph))
             return FAIL(err, THAW_ERROR_MODEL, "%s lacks its %s", op->name, op->attrs[i].name);
     if (n->output_count < 1 || n->output_count > OP_MAX_OUTPUTS)
         return FAIL(err, THAW_ERROR_MODEL, "%s has the wrong number of outputs", op->name);
@@ -137,6 +163,9 @@ static thaw_status infer_outputs(node *n, arena *memory, thaw_error *err) {
 
 static value *add_node(builder *b, const node *draft) {
     graph *g = b->graph;
+    if (b->depth > 0 && ++b->nested_nodes > MAX_NESTED_NODES)
+        return builder_fail(b, THAW_ERROR_UNSUPPORTED,
+                            "the branches and loops are too large, or nested too deeply");
     node *n = copy_node(&g->memory, draft);
     if (!n)
         return builder_fail_memory(b);

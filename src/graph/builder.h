@@ -15,6 +15,8 @@ typedef struct builder {
     thaw_error *err;
     bool merge_twins; /* Return the node there is, rather than add an equal one. */
     name_table twins;
+    size_t depth;        /* Of the subgraph in hand. */
+    size_t nested_nodes; /* All that it has added to subgraphs, kept or not. */
     node stand_in_node;
     value stand_in;
 } builder;
@@ -24,6 +26,19 @@ void builder_start(builder *b, graph *g, arena *lasting, thaw_error *err);
 
 /* Returns its status. */
 thaw_status builder_finish(builder *b);
+
+/* Subgraphs are built by recursion, and some more than once. */
+enum { MAX_NESTING = 64, MAX_NESTED_NODES = 500000 };
+
+/* What the builder sets aside while it works on a subgraph. */
+typedef struct builder_level {
+    graph *graph;
+    name_table twins;
+} builder_level;
+
+/* Starts a subgraph, to which nodes are added until builder_leave(). NULL if `b` has failed. */
+graph *builder_enter(builder *b, builder_level *outer);
+void builder_leave(builder *b, const builder_level *outer);
 
 /* Record a failure, unless there is one already, and return the stand-in. */
 value *builder_fail(builder *b, thaw_status status, const char *format, ...) PRINTF_LIKE(3, 4);

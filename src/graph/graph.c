@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "graph/op.h"
+
 value *graph_find(const graph *g, const char *name) {
     size_t index = name_table_get(&g->names, name, strlen(name));
     return index == NAME_ABSENT ? NULL : g->named.items[index];
@@ -46,7 +48,37 @@ size_t *graph_count_own_uses(const graph *g) {
     return count_uses(g, &g->outputs, &g->checks, NULL);
 }
 
+static bool visit_subgraph(const graph *g, bool needed, node_visitor visit, void *context) {
+    size_t *uses = needed ? graph_count_own_uses(g) : NULL;
+    bool room = (uses || !needed) && graph_visit(g, uses, NULL, visit, context);
+    free(uses);
+    return room;
+}
+
+bool graph_visit(const graph *g, const size_t *uses, const bool *given, node_visitor visit,
+                 void *context) {
+    bool room = true;
+    for (size_t i = 0; room && i < g->nodes.count; i++) {
+        const node *n = g->nodes.items[i];
+        bool needed = uses && node_is_needed(n, uses, given);
+        visit(context, n, needed);
+        for (size_t k = 0; room && k < op_subgraph_count(n->op); k++)
+            room = visit_subgraph(n->attrs[k].graph, needed, visit, context);
+    }
+    return room;
+}
+
+void graph_drop_subgraphs(graph *g, size_t count) {
+    for (; count > 0; count--) {
+        graph *last = g->subgraphs.items[--g->subgraphs.count];
+        graph_free(last);
+        free(last);
+    }
+}
+
 void graph_free(graph *g) {
+    graph_drop_subgraphs(g, g->subgraphs.count);
+    free(g->subgraphs.items);
     arena_free(&g->memory);
     name_table_free(&g->names);
     free(g->nodes.items);

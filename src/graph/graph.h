@@ -4,6 +4,8 @@
  *  1. Nodes stand in an order in which they can run, and never change once added.
  *  2. Every node went through the builder, so its inputs and attributes fit its op.
  *  3. A graph borrows its names and weights; they belong to the model or the program.
+ *  4. A subgraph belongs to the graph around it, and to one node there. It reads nothing of that
+ *     graph but through its inputs, which stand for the node's, one for one.
  */
 #ifndef THAW_GRAPH_GRAPH_H
 #define THAW_GRAPH_GRAPH_H
@@ -30,7 +32,8 @@ typedef enum attr_kind {
     ATTR_FLOAT,
     ATTR_TEXT, /* May be NULL. */
     ATTR_TYPE,
-    ATTR_WEIGHT
+    ATTR_WEIGHT,
+    ATTR_GRAPH
 } attr_kind;
 
 /* The op says which kind each of its attributes is. */
@@ -40,6 +43,7 @@ typedef union attr {
     const char *text;
     const tensor_type *type;
     const weight *weight;
+    const struct graph *graph;
 } attr;
 
 struct node {
@@ -60,8 +64,9 @@ typedef struct graph {
     size_t value_count;
     name_table names; /* To indices into `named`. */
     value_list named;
+    VEC(struct graph *) subgraphs;
 
-    /* Only in a graph made for given feeds and fetches: */
+    /* Only in a subgraph, or a graph made for given feeds and fetches: */
     value_list inputs, outputs;
     value_list checks; /* Computed although no output reads them, since they may fail. */
 } graph;
@@ -79,6 +84,16 @@ size_t *graph_count_own_uses(const graph *g);
 
 /* Whether the node must run, by the counts and the `given` of graph_count_uses(). */
 bool node_is_needed(const node *n, const size_t *uses, const bool *given);
+
+typedef void (*node_visitor)(void *context, const node *n, bool needed);
+
+/* Shows `visit` every node, those of subgraphs too, and whether it is needed by these `uses` and
+ * `given`; with no `uses`, none is. Returns false when out of memory. */
+bool graph_visit(const graph *g, const size_t *uses, const bool *given, node_visitor visit,
+                 void *context);
+
+/* Frees the subgraphs that were added last, which no node may have. */
+void graph_drop_subgraphs(graph *g, size_t count);
 
 void graph_free(graph *g);
 

@@ -12,15 +12,30 @@ void *op_scratch(const op_call *call, size_t size) {
     return w->scratch;
 }
 
+void op_workspace_start_run(op_workspace *workspace) {
+    arena_free(&workspace->strings);
+    arena_free(&workspace->list_memory);
+    workspace->strings = workspace->list_memory = (arena){workspace->meter, THAW_MEMORY_BUFFERS};
+    workspace->lists = NULL;
+}
+
 void op_workspace_free(op_workspace *workspace) {
     meter_free(workspace->scratch);
     workspace->scratch = NULL;
     arena_free(&workspace->strings);
+    arena_free(&workspace->list_memory);
 }
 
 size_t op_attr_count(const op_def *op) {
     size_t count = 0;
     while (count < OP_MAX_ATTRS && op->attrs[count].kind != ATTR_NONE)
+        count++;
+    return count;
+}
+
+size_t op_subgraph_count(const op_def *op) {
+    size_t count = 0;
+    while (count < OP_MAX_ATTRS && op->attrs[count].kind == ATTR_GRAPH)
         count++;
     return count;
 }

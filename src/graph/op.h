@@ -27,6 +27,8 @@ typedef struct op_workspace {
     void *scratch;
     size_t scratch_size;
     uint64_t random_state;
+    arena list_memory;        /* The lists of one run, */
+    struct list_table *lists; /* and the way to them from their handles. */
     arena strings; /* The bytes of strings that ops make; emptied at the start of each run. */
 } op_workspace;
 
@@ -45,6 +47,9 @@ typedef struct op_call {
 /* Working memory for this evaluation, aligned as the kernels need; NULL, with the error set, if
  * there is none. A second call takes back the first's. */
 void *op_scratch(const op_call *call, size_t size);
+
+/* Drops the strings and the lists of the last run. */
+void op_workspace_start_run(op_workspace *workspace);
 void op_workspace_free(op_workspace *workspace);
 
 enum {
@@ -79,6 +84,8 @@ struct op_def {
 
     /* The rest may be NULL. */
     int64_t (*output_count)(const attr *attrs); /* Otherwise 1. */
+    /* In a run, sets the outputs' shapes where they depend on more than the inputs show. */
+    thaw_status (*measure)(const op_call *c);
     weight_form (*form_of)(const node *n, size_t input);
     /* Works out a small integer output from inputs that are sizes. `out` starts unknown. */
     void (*carry_sizes)(const op_typing *t, dim *out, size_t count);
@@ -86,6 +93,9 @@ struct op_def {
 };
 
 size_t op_attr_count(const op_def *op);
+
+/* Subgraphs are an op's first attributes. */
+size_t op_subgraph_count(const op_def *op);
 
 /* Prepares `out` and applies the shape rule, where enough is known for it. */
 thaw_status op_infer(const node *n, const tensor_type *const *in, tensor_type *out,

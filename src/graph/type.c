@@ -17,6 +17,68 @@ tensor_type type_of_tensor(const tensor *t) {
     return type;
 }
 
+tensor_type type_without_contents(const tensor_type *t) {
+    tensor_type bare = *t;
+    bare.data = NULL;
+    bare.sizes = NULL;
+    return bare;
+}
+
+tensor_type type_of_list(list_kind kind, dim length, const tensor_type *item) {
+    tensor_type t = {THAW_INT64, 0, {length}, .list = kind};
+    t.item_rank = item->rank < THAW_MAX_RANK ? item->rank : RANK_UNKNOWN;
+    for (int axis = 0; axis < t.item_rank; axis++)
+        t.dims[axis + 1] = item->dims[axis];
+    return t;
+}
+
+dim type_list_length(const tensor_type *list) {
+    return list->list ? list->dims[0] : dim_unknown();
+}
+
+tensor_type type_list_item(const tensor_type *list) {
+    tensor_type item = {.rank = list->list ? list->item_rank : RANK_UNKNOWN};
+    for (int axis = 0; axis < item.rank; axis++)
+        item.dims[axis] = list->dims[axis + 1];
+    return item;
+}
+
+static bool widen_size(dim *size, dim other) {
+    if (size->unknown || dim_equal(*size, other))
+        return false;
+    *size = dim_unknown();
+    return true;
+}
+
+static bool widen_shape(tensor_type *t, const tensor_type *other) {
+    bool changed = t->rank != RANK_UNKNOWN && t->rank != other->rank;
+    t->rank = changed ? RANK_UNKNOWN : t->rank;
+    for (int axis = 0; axis < t->rank; axis++)
+        changed |= widen_size(&t->dims[axis], other->dims[axis]);
+    return changed;
+}
+
+/* A list with no items has none that could differ from the other's. */
+static bool widen_list(tensor_type *t, const tensor_type *other) {
+    dim length = type_list_length(t);
+    tensor_type item = type_list_item(t), other_item = type_list_item(other);
+    bool gets_items = t->list == LIST_UNWRITTEN && other->list == LIST_WRITTEN;
+    bool changed = widen_size(&length, type_list_length(other));
+    if (t->list == other->list)
+        changed |= widen_shape(&item, &other_item);
+    *t =
+        type_of_list(gets_items ? LIST_WRITTEN : t->list, length, gets_items ? &other_item : &item);
+    return changed || gets_items;
+}
+
+bool type_widen(tensor_type *t, const tensor_type *other) {
+    if (t->list && other->list)
+        return widen_list(t, other);
+    bool was_list = t->list != LIST_UNKNOWN;
+    t->list = LIST_UNKNOWN;
+    return widen_shape(t, other) || was_list;
+}
+
 void type_copy_shape(tensor_type *to, const tensor_type *from) {
     to->rank = from->rank;
     memmove(to->dims, from->dims, sizeof to->dims);

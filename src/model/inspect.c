@@ -156,6 +156,7 @@ typedef struct {
 typedef struct {
     VEC(tally) rows;
     name_table index;
+    bool of_unsupported, out_of_memory;
 } tallies;
 
 static bool count_node(tallies *t, const node *n, bool needed) {
@@ -173,6 +174,12 @@ static bool count_node(tallies *t, const node *n, bool needed) {
     return true;
 }
 
+static void tally_node(void *context, const node *n, bool needed) {
+    tallies *t = context;
+    if (t->of_unsupported ? n->op == &op_opaque : needed)
+        t->out_of_memory |= !count_node(t, n, needed);
+}
+
 static void put_unsupported_row(buffer *out, const tally *row) {
     put_separator(out);
     buffer_puts(out, "{");
@@ -188,14 +195,8 @@ static void put_unsupported_row(buffer *out, const tally *row) {
 static void put_ops(buffer *out, const char *key, const graph *g, const value_list *roots,
                     bool unsupported) {
     size_t *uses = roots ? graph_count_uses(g, roots, NULL) : graph_count_own_uses(g);
-    tallies t = {0};
-    out->failed |= !uses;
-    for (size_t i = 0; uses && i < g->nodes.count; i++) {
-        const node *n = g->nodes.items[i];
-        bool needed = node_is_needed(n, uses, NULL);
-        if (unsupported ? n->op == &op_opaque : needed)
-            out->failed |= !count_node(&t, n, needed);
-    }
+    tallies t = {.of_unsupported = unsupported};
+    out->failed |= !uses || !graph_visit(g, uses, NULL, tally_node, &t) || t.out_of_memory;
     open_field(out, key, unsupported ? "[" : "{");
     for (size_t i = 0; i < t.rows.count; i++) {
         if (unsupported)
@@ -300,7 +301,8 @@ static void put_trial(buffer *out, const thaw_model *m, const thaw_inspect_optio
     else
         put_field(out, "after", NULL);
     buffer_puts(out, "}");
-    put_ops(out, "unsupported", &m->graph, &t.outputs, true);
+    /* If it compiles, no such op is needed, not even one in a branch. */
+    put_ops(out, "unsupported", &m->graph, t.program ? &(value_list){0} : &t.outputs, true);
     open_field(out, "memory", t.program ? "" : "null");
     if (t.program)
         put_memory(out, &t, m);

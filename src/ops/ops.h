@@ -32,6 +32,41 @@ enum { CONSTANT_WEIGHT, CONSTANT_TYPE };
 enum { SIZES_TYPE, SIZES_SCALAR };
 enum { OPAQUE_OP, OPAQUE_REASON, OPAQUE_OUTPUTS };
 
+/* ---- control.c: build these with nest.h ---- */
+
+/* condition, captured...; then, else. Runs one of the two subgraphs, and gives its outputs. */
+extern const op_def op_if;
+/* state..., captured...; condition, body. While `condition` gives true, `body` gives the next
+ * state. Gives the last. */
+extern const op_def op_while;
+/* ; message. Stands in a subgraph that cannot run on inputs of these shapes. Made only by passes.
+ */
+extern const op_def op_fail;
+
+enum { IF_THEN, IF_ELSE };
+enum { WHILE_CONDITION, WHILE_BODY };
+
+/* ---- list.c: lists of tensors, by handle. Each change gives a new list. `sizes` are those of an
+ * item, -1 where open; `indices` are a scalar for one item, or a vector for a stack of them ---- */
+
+/* length, [sizes]; grows. Its slots are empty. One that grows may be written past its end. */
+extern const op_def op_list;
+/* list, indices, items; grows. */
+extern const op_def op_list_write;
+/* list, indices, [sizes]; type, of which only the element type counts. Empty slots give zeros. */
+extern const op_def op_list_read;
+/* list. As int64. */
+extern const op_def op_list_length;
+/* list, length. */
+extern const op_def op_list_resize;
+/* list, x, lengths. Writes runs of the rows of `x` as the first items. */
+extern const op_def op_list_split;
+/* list; type. Gives the items' rows end to end, and how many each has. */
+extern const op_def op_list_concat;
+
+enum { LIST_GROWS };
+enum { LIST_ITEM_TYPE };
+
 /* ---- elementwise.c: one or two inputs of one type, broadcast as NumPy does ---- */
 
 /* clang-format off */

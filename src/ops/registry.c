@@ -10,6 +10,9 @@
 /* clang-format off */
 static const op_def *const all_ops[] = {
     &op_input, &op_default, &op_constant, &op_opaque, &op_identity, &op_check,
+    &op_if, &op_while,
+    &op_list, &op_list_write, &op_list_read, &op_list_length, &op_list_resize, &op_list_split,
+    &op_list_concat,
     ELEMENTWISE_OPS(LIST_OP)
     &op_cast, &op_select,
     REDUCE_OPS(LIST_OP)

@@ -13,10 +13,6 @@ typedef value *(*rule)(builder *b, value *v);
 /* Sweeps until no rule applies. Each list ends with NULL, and so does the list of lists. */
 thaw_status rewrite(graph *g, const rule *const *lists, arena *lasting, thaw_error *err);
 
-/* Adds the twin of `n`, reading `mapped[id]` for each input, and maps its unmapped outputs.
- * A failure names the node. */
-void rewrite_copy_node(builder *b, const node *n, value **mapped);
-
 /* The rule lists, in the files of their names. */
 extern const rule fold_rules[], layout_rules[], algebra_rules[], sink_rules[];
 extern const rule gelu_rules[], layer_norm_rules[], linear_rules[], attention_rules[];

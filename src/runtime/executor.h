@@ -19,7 +19,8 @@ typedef struct executor {
     void *trace_user;
 
     int64_t symbols[MAX_SYMBOLS];
-    VEC(tensor) tensors; /* By value id. */
+    size_t loop_turns;
+    VEC(tensor) tensors; /* By value id, for each routine that is running. */
     VEC(run_buffer) buffers;
     VEC(size_t) buffer_sizes;
 

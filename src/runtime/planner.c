@@ -20,7 +20,7 @@ typedef struct {
 } value_note;
 
 typedef struct {
-    program *program;
+    routine *routine;
     value_note *values;
     VEC(buffer_note) spare;
     int64_t symbols[MAX_SYMBOLS];
@@ -36,11 +36,11 @@ static value_note *owner_of(const planner *p, const value *v) {
 }
 
 static void find_lifetimes(planner *p) {
-    const program *planned = p->program;
-    for (size_t id = 0; id < planned->graph.value_count; id++)
+    const routine *planned = p->routine;
+    for (size_t id = 0; id < planned->graph->value_count; id++)
         p->values[id] = (value_note){.owner = id, .buffer = {NO_BUFFER}};
-    for (size_t i = 0; i < planned->steps.count; i++) {
-        const node *n = planned->steps.items[i].node;
+    for (size_t i = 0; i < planned->step_count; i++) {
+        const node *n = planned->steps[i].node;
         if (n->op->flags & OP_VIEW)
             p->values[n->outputs->id].owner = p->values[n->inputs[0]->id].owner;
         for (size_t k = 0; k < n->input_count; k++)
@@ -49,8 +49,8 @@ static void find_lifetimes(planner *p) {
         for (size_t k = 0; k < n->output_count; k++)
             owner_of(p, &n->outputs[k])->last_step = i;
     }
-    for (size_t i = 0; i < planned->graph.outputs.count; i++)
-        owner_of(p, planned->graph.outputs.items[i])->last_step = SIZE_MAX;
+    for (size_t i = 0; i < planned->graph->outputs.count; i++)
+        owner_of(p, planned->graph->outputs.items[i])->last_step = SIZE_MAX;
 }
 
 /* How badly a spare buffer suits: the bytes it would waste or gain. */
@@ -68,7 +68,7 @@ static buffer_note take_buffer(planner *p, size_t bytes) {
         }
     }
     if (best == count)
-        return (buffer_note){p->program->buffer_count++, bytes};
+        return (buffer_note){p->routine->buffer_count++, bytes};
     buffer_note taken = p->spare.items[best];
     memmove(&p->spare.items[best], &p->spare.items[best + 1], (count - best - 1) * sizeof taken);
     p->spare.count--;
@@ -88,7 +88,7 @@ static bool plan_step(planner *p, const node *n, size_t at) {
     for (size_t k = 0; !(n->op->flags & OP_VIEW) && k < n->output_count; k++) {
         const value *v = &n->outputs[k];
         p->values[v->id].buffer = take_buffer(p, planner_bytes(v, p->symbols));
-        p->program->buffer_of[v->id] = p->values[v->id].buffer.id;
+        p->routine->buffer_of[v->id] = p->values[v->id].buffer.id;
     }
     bool room = true;
     for (size_t k = 0; k < n->input_count; k++)
@@ -98,18 +98,18 @@ static bool plan_step(planner *p, const node *n, size_t at) {
     return room;
 }
 
-thaw_status planner_assign_buffers(program *planned, thaw_error *err) {
-    planner p = {planned, calloc(planned->graph.value_count + 1, sizeof *p.values)};
+thaw_status planner_assign_buffers(routine *planned, thaw_error *err) {
+    planner p = {planned, calloc(planned->graph->value_count + 1, sizeof *p.values)};
     if (!p.values)
         return FAIL_MEMORY(err);
     for (size_t i = 0; i < MAX_SYMBOLS; i++)
         p.symbols[i] = TYPICAL_SIZE;
-    for (size_t id = 0; id < planned->graph.value_count; id++)
+    for (size_t id = 0; id < planned->graph->value_count; id++)
         planned->buffer_of[id] = NO_BUFFER;
     find_lifetimes(&p);
     bool room = true;
-    for (size_t i = 0; room && i < planned->steps.count; i++)
-        room = plan_step(&p, planned->steps.items[i].node, i);
+    for (size_t i = 0; room && i < planned->step_count; i++)
+        room = plan_step(&p, planned->steps[i].node, i);
     free(p.values);
     free(p.spare.items);
     return room ? THAW_OK : FAIL_MEMORY(err);

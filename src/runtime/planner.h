@@ -7,7 +7,7 @@
 #include "runtime/program.h"
 
 /* Fills in `buffer_of` and `buffer_count`, from the steps. */
-thaw_status planner_assign_buffers(program *planned, thaw_error *err);
+thaw_status planner_assign_buffers(routine *planned, thaw_error *err);
 
 /* The size of a value for these symbols, or 0 if they do not settle it. */
 size_t planner_bytes(const value *v, const int64_t symbols[MAX_SYMBOLS]);

@@ -6,27 +6,80 @@
 #include "ops/ops.h"
 #include "runtime/planner.h"
 
-static thaw_status locate(operand *out, program *p, weight_store *store, const value *v,
-                          weight_form form, thaw_error *err) {
+typedef struct {
+    program *program;
+    weight_store *store;
+    thaw_error *err;
+} layout;
+
+static void *allocate(const layout *l, size_t count, size_t size) {
+    void *block = arena_alloc(&l->program->graph.memory, count, size);
+    if (!block)
+        arena_fail(&l->program->graph.memory, l->err);
+    return block;
+}
+
+static thaw_status locate(operand *out, const layout *l, const value *v, weight_form form) {
     *out = (operand){.value = v};
     if (!value_is(v, &op_constant))
         return THAW_OK;
     held_weight *held;
-    TRY(weight_store_request(&held, store, v, form, err));
+    TRY(weight_store_request(&held, l->store, v, form, l->err));
     out->held = held;
-    return VEC_PUSH(&p->weights, held) ? THAW_OK : FAIL_MEMORY(err);
+    return VEC_PUSH(&l->program->weights, held) ? THAW_OK : FAIL_MEMORY(l->err);
 }
 
-static thaw_status add_step(program *p, const node *n, weight_store *store, thaw_error *err) {
-    step s = {n, arena_alloc(&p->graph.memory, n->input_count, sizeof *s.operands)};
-    if (!s.operands || !VEC_PUSH(&p->steps, s))
-        return arena_fail(&p->graph.memory, err);
+static thaw_status make_routine(routine *out, const layout *l, const graph *g);
+
+static thaw_status make_step(step *out, const layout *l, const node *n) {
+    size_t parts = op_subgraph_count(n->op);
+    *out = (step){n, allocate(l, n->input_count, sizeof *out->operands),
+                  parts > 0 ? allocate(l, parts, sizeof *out->parts) : NULL};
+    if (!out->operands || (parts > 0 && !out->parts))
+        return THAW_ERROR_MEMORY;
     for (size_t i = 0; i < n->input_count; i++)
-        TRY(locate(&s.operands[i], p, store, n->inputs[i],
-                   n->op->form_of ? n->op->form_of(n, i) : FORM_PLAIN, err));
-    p->most_inputs = size_max(p->most_inputs, n->input_count);
-    p->most_outputs = size_max(p->most_outputs, n->output_count);
+        TRY(locate(&out->operands[i], l, n->inputs[i],
+                   n->op->form_of ? n->op->form_of(n, i) : FORM_PLAIN));
+    for (size_t i = 0; i < parts; i++)
+        TRY(make_routine(&out->parts[i], l, n->attrs[i].graph));
+    l->program->most_inputs = size_max(l->program->most_inputs, n->input_count);
+    l->program->most_outputs = size_max(l->program->most_outputs, n->output_count);
     return THAW_OK;
+}
+
+static thaw_status make_steps(routine *r, const layout *l, const size_t *uses) {
+    for (size_t i = 0; i < r->graph->nodes.count; i++) {
+        const node *n = r->graph->nodes.items[i];
+        if (n->op != &op_input && n->op != &op_constant && node_is_needed(n, uses, NULL))
+            TRY(make_step(&r->steps[r->step_count++], l, n));
+    }
+    return THAW_OK;
+}
+
+static thaw_status make_routine(routine *out, const layout *l, const graph *g) {
+    *out = (routine){.graph = g,
+                     .steps = allocate(l, g->nodes.count, sizeof *out->steps),
+                     .outputs = allocate(l, g->outputs.count, sizeof *out->outputs),
+                     .buffer_of = allocate(l, g->value_count, sizeof *out->buffer_of)};
+    if (!out->steps || !out->outputs || !out->buffer_of)
+        return THAW_ERROR_MEMORY;
+    size_t *uses = graph_count_own_uses(g);
+    thaw_status status = uses ? make_steps(out, l, uses) : FAIL_MEMORY(l->err);
+    free(uses);
+    TRY(status);
+    for (size_t i = 0; i < g->outputs.count; i++)
+        TRY(locate(&out->outputs[i], l, g->outputs.items[i], FORM_PLAIN));
+    return planner_assign_buffers(out, l->err);
+}
+
+static void measure_stack(program *p, const routine *r, size_t values, size_t buffers) {
+    values += r->graph->value_count;
+    buffers += r->buffer_count;
+    p->value_count = size_max(p->value_count, values);
+    p->buffer_count = size_max(p->buffer_count, buffers);
+    for (const step *s = r->steps; s < r->steps + r->step_count; s++)
+        for (size_t i = 0; i < op_subgraph_count(s->node->op); i++)
+            measure_stack(p, &s->parts[i], values, buffers + s->node->output_count);
 }
 
 /* Keeps the first use of each, so that weights lie in memory in the order a run reads them. */
@@ -46,21 +99,10 @@ static thaw_status drop_repeats(held_list *list, thaw_error *err) {
     return room ? THAW_OK : FAIL_MEMORY(err);
 }
 
-static thaw_status lay_out(program *p, const size_t *uses, weight_store *store, thaw_error *err) {
-    graph *g = &p->graph;
-    for (size_t i = 0; i < g->nodes.count; i++) {
-        const node *n = g->nodes.items[i];
-        if (n->op != &op_input && n->op != &op_constant && node_is_needed(n, uses, NULL))
-            TRY(add_step(p, n, store, err));
-    }
-    p->outputs = arena_alloc(&g->memory, g->outputs.count, sizeof *p->outputs);
-    p->buffer_of = arena_alloc(&g->memory, g->value_count, sizeof *p->buffer_of);
-    if (!p->outputs || !p->buffer_of)
-        return arena_fail(&g->memory, err);
-    for (size_t i = 0; i < g->outputs.count; i++)
-        TRY(locate(&p->outputs[i], p, store, g->outputs.items[i], FORM_PLAIN, err));
-    TRY(drop_repeats(&p->weights, err));
-    return planner_assign_buffers(p, err);
+static thaw_status lay_out(program *p, weight_store *store, thaw_error *err) {
+    TRY(make_routine(&p->main, &(layout){p, store, err}, &p->graph));
+    measure_stack(p, &p->main, 0, 0);
+    return drop_repeats(&p->weights, err);
 }
 
 thaw_status program_create(program **out, graph *g, weight_store *store, thaw_error *err) {
@@ -72,9 +114,7 @@ thaw_status program_create(program **out, graph *g, weight_store *store, thaw_er
     }
     p->graph = *g;
     *g = (graph){0};
-    size_t *uses = graph_count_own_uses(&p->graph);
-    thaw_status status = uses ? lay_out(p, uses, store, err) : FAIL_MEMORY(err);
-    free(uses);
+    thaw_status status = lay_out(p, store, err);
     if (status == THAW_OK)
         *out = p;
     else
@@ -86,20 +126,29 @@ void program_free(program *p) {
     if (!p)
         return;
     graph_free(&p->graph);
-    free(p->steps.items);
     free(p->weights.items);
     free(p);
+}
+
+static void size_buffers(size_t *sizes, const routine *r, const int64_t symbols[MAX_SYMBOLS]) {
+    size_t *spares = sizes + r->buffer_count;
+    for (const step *s = r->steps; s < r->steps + r->step_count; s++) {
+        const node *n = s->node;
+        for (size_t k = 0; k < n->output_count; k++) {
+            size_t at = r->buffer_of[n->outputs[k].id];
+            size_t bytes = planner_bytes(&n->outputs[k], symbols);
+            if (at != NO_BUFFER)
+                sizes[at] = size_max(sizes[at], bytes);
+            if (n->op == &op_while)
+                spares[k] = size_max(spares[k], bytes);
+        }
+        for (size_t i = 0; i < op_subgraph_count(n->op); i++)
+            size_buffers(spares + n->output_count, &s->parts[i], symbols);
+    }
 }
 
 void program_buffer_sizes(size_t *sizes, const program *p, const int64_t symbols[MAX_SYMBOLS]) {
     for (size_t i = 0; i < p->buffer_count; i++)
         sizes[i] = 0;
-    for (size_t i = 0; i < p->steps.count; i++) {
-        const node *n = p->steps.items[i].node;
-        for (size_t k = 0; k < n->output_count; k++) {
-            size_t at = p->buffer_of[n->outputs[k].id];
-            if (at != NO_BUFFER)
-                sizes[at] = size_max(sizes[at], planner_bytes(&n->outputs[k], symbols));
-        }
-    }
+    size_buffers(sizes, &p->main, symbols);
 }

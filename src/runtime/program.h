@@ -15,17 +15,28 @@ typedef struct operand {
 typedef struct step {
     const node *node;
     operand *operands;
+    struct routine *parts; /* One for each of the node's subgraphs. */
 } step;
 
 #define NO_BUFFER SIZE_MAX
 
-typedef struct program {
-    graph graph;
-    VEC(step) steps;
+/* One graph or subgraph. It counts its values and its buffers from 0, and in a run they follow
+ * those of the routine around it, as on a stack. A step with subgraphs first takes a spare buffer
+ * for each of its outputs. */
+typedef struct routine {
+    const graph *graph;
+    step *steps;
+    size_t step_count;
     operand *outputs;
-    held_list weights;
     size_t *buffer_of; /* By value id. Values that are never alive together share a buffer. */
     size_t buffer_count;
+} routine;
+
+typedef struct program {
+    graph graph;
+    routine main;
+    held_list weights;
+    size_t value_count, buffer_count; /* The most that are on the stack at once. */
     size_t most_inputs, most_outputs; /* Of any step. */
 } program;
 

@@ -9,9 +9,14 @@ bool tf_looks_like_graph_def(const void *head, size_t size);
 
 /* What the file around a graph knows about it. A resource handle is simply the variable's value. */
 typedef struct tf_bindings {
-    /* Is offered each top-level node first; returns true if it gave the node's outputs. */
+    /* Is offered each node outside the functions first; returns true if it gave the node's outputs.
+     */
     bool (*bind)(void *context, tf_lowering *l);
     void *context;
+
+    /* If not NULL, whether a top-level node is wanted. Then only those, and what they need, are
+     * imported: savers and initialisers cost nothing. */
+    bool (*is_root)(void *context, const tf_node *n);
 } tf_bindings;
 
 /* Imports a GraphDef with its library into the model's graph, and fills the first signature from

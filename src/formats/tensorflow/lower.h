@@ -1,4 +1,5 @@
-/* Lowering one TensorFlow node to thaw's ops. Each family of ops has a file with a table. */
+/* Lowering one TensorFlow node to thaw's ops. Each family of ops has a file with a table. An op
+ * with several output arguments also needs its row in output_names.c. */
 #ifndef THAW_FORMATS_TENSORFLOW_LOWER_H
 #define THAW_FORMATS_TENSORFLOW_LOWER_H
 
@@ -14,6 +15,8 @@ typedef struct tf_lowering {
     const op_def *op;   /* From the node's row of the table. */
     value_list inputs;  /* Its data inputs. */
     value_list outputs; /* To be filled by tf_give(). */
+    value *effect;      /* May be set to what a control edge from the node must wait for. */
+    struct tf_scope *scope;
 } tf_lowering;
 
 /* Data input `index`; its absence is a failure. */
@@ -38,6 +41,9 @@ bool tf_channels_first(tf_lowering *l);
 /* For an op that is one of thaw's, with the same inputs and no attributes. */
 void tf_lower_directly(tf_lowering *l);
 
+/* For a node whose op is the name of one of the graph's functions. */
+void tf_lower_call_by_name(tf_lowering *l);
+
 enum {
     TF_HAS_EFFECT = 1, /* A control edge from it means that it must run. */
     TF_NO_RESULT = 2   /* Never one of a graph's own outputs. */
@@ -50,6 +56,7 @@ typedef struct tf_op {
     unsigned traits;
 } tf_op;
 
+extern const tf_op tf_flow_ops[], tf_list_ops[];
 extern const tf_op tf_structure_ops[], tf_math_ops[], tf_array_ops[], tf_index_ops[];
 extern const tf_op tf_string_ops[], tf_example_ops[];
 extern const tf_op tf_window_ops[], tf_layer_ops[], tf_cell_ops[], tf_image_ops[];

@@ -1,4 +1,5 @@
-/* The nodes of a GraphDef, joined by their names and put in an order in which they can run. */
+/* The nodes of a GraphDef or a function, joined by their names and put in an order in which they
+ * can run. */
 #ifndef THAW_FORMATS_TENSORFLOW_NODE_LIST_H
 #define THAW_FORMATS_TENSORFLOW_NODE_LIST_H
 
@@ -23,11 +24,23 @@ typedef struct tf_node_list {
     VEC(tf_linked_node) nodes; /* As in the file. */
     name_table by_name;
     size_t *order; /* Each node after its inputs, but for the edges that close a loop. */
+
+    /* Only in a function: */
+    bool is_function;
+    size_t parameter_count; /* The first nodes stand for these. */
+    VEC(tf_edge) results;   /* Then come control edges from the nodes that must run too. */
 } tf_node_list;
 
 /* The nodes' names go in `lasting`. */
 thaw_status tf_node_list_read(tf_node_list *list, proto_cursor graph_def, arena *lasting,
                               thaw_error *err);
+
+/* Reads a FunctionDef. The names go in the list's own memory. */
+thaw_status tf_node_list_read_function(tf_node_list *list, proto_cursor function, thaw_error *err);
+
+/* Whether the op is `op`, or its twin for references, such as RefSwitch. */
+bool tf_node_is(const tf_linked_node *n, const char *op);
+
 void tf_node_list_free(tf_node_list *list);
 
 #endif

@@ -7,6 +7,13 @@
 #include "formats/thaw/fields.h"
 #include "ops/ops.h"
 
+/* The graph or subgraph that is being read. */
+typedef struct {
+    builder_level outer;
+    size_t first_value;     /* Its values follow those of the graphs around it. */
+    size_t subgraphs_taken; /* By its nodes. */
+} level;
+
 typedef struct graph_reader {
     thaw_model *model;
     const safetensors *container;
@@ -17,6 +24,7 @@ typedef struct graph_reader {
     value_list values;
     value_list inputs; /* Of the node that is being read. */
     size_t signatures;
+    level levels[MAX_NESTING + 1]; /* By the builder's depth. */
 } graph_reader;
 
 static void *allocate(graph_reader *g, size_t count, size_t size) {
@@ -101,8 +109,17 @@ static void read_tensor(graph_reader *g) {
 
 /* NULL for one that is left out. */
 static value *take_value(graph_reader *g) {
-    size_t number = take_number(&g->in, g->values.count);
-    return number == 0 ? NULL : g->values.items[number - 1];
+    size_t first = g->levels[g->b.depth].first_value;
+    size_t number = take_number(&g->in, g->values.count - first);
+    return number == 0 ? NULL : g->values.items[first + number - 1];
+}
+
+static const graph *take_subgraph(graph_reader *g) {
+    size_t *taken = &g->levels[g->b.depth].subgraphs_taken;
+    if (*taken < g->b.graph->subgraphs.count)
+        return g->b.graph->subgraphs.items[(*taken)++];
+    fields_damaged(&g->in, "it refers to a subgraph that no earlier record gives");
+    return NULL;
 }
 
 static const weight *take_weight(graph_reader *g) {
@@ -140,6 +157,9 @@ static void take_attr_value(graph_reader *g, node_draft *d, size_t index) {
     case ATTR_WEIGHT:
         a->weight = take_weight(g);
         break;
+    case ATTR_GRAPH:
+        a->graph = take_subgraph(g);
+        break;
     case ATTR_NONE:
         break;
     }
@@ -168,6 +188,8 @@ static void add_node(graph_reader *g, const node_draft *d) {
         (int64_t)count != (d->op->output_count ? d->op->output_count(d->attrs) : 1))
         fields_damaged(&g->in, "it has the wrong number of outputs");
     value *outputs = build_op(&g->b, d->op, d->attrs, g->inputs.items, g->inputs.count);
+    if (d->op == &op_input && g->b.depth > 0)
+        builder_list(&g->b, &g->b.graph->inputs, outputs);
     for (size_t i = 0; i < count && fields_ok(&g->in); i++) {
         const char *name = take_optional_text(&g->in);
         builder_list(&g->b, &g->values, name ? build_name(&g->b, &outputs[i], name) : &outputs[i]);
@@ -190,11 +212,32 @@ static void read_node(graph_reader *g) {
     add_node(g, &d);
 }
 
+static void read_subgraph(graph_reader *g) {
+    builder_level outer;
+    if (builder_enter(&g->b, &outer))
+        g->levels[g->b.depth] = (level){outer, g->values.count};
+}
+
+static void read_end(graph_reader *g) {
+    if (g->b.depth == 0) {
+        fields_damaged(&g->in, "it ends a subgraph that did not start");
+        return;
+    }
+    for (size_t left = take_count(&g->in); left > 0 && fields_ok(&g->in); left--) {
+        value *v = take_value(g);
+        if (!v)
+            fields_damaged(&g->in, "a subgraph gives no tensor");
+        builder_list(&g->b, &g->b.graph->outputs, v);
+    }
+    g->values.count = g->levels[g->b.depth].first_value;
+    builder_leave(&g->b, &g->levels[g->b.depth].outer);
+}
+
 static void take_ports(graph_reader *g, port_list *ports) {
     for (size_t left = take_count(&g->in); left > 0 && fields_ok(&g->in); left--) {
         const char *name = take_text(&g->in);
         value *v = take_value(g);
-        if (v)
+        if (v && g->b.depth == 0)
             model_add_port(&g->b, ports, name, v);
         else
             fields_damaged(&g->in, "a signature names no tensor");
@@ -249,10 +292,19 @@ static const struct {
     const char *kind;
     void (*read)(graph_reader *g);
 } record_kinds[] = {
-    {"node", read_node},     {"literal", read_literal},       {"tensor", read_tensor},
-    {"source", read_source}, {"signature", read_signature},   {"role", read_role},
-    {"task", read_task},     {"pooling", read_pooling},       {"scores", read_scores},
-    {"labels", read_labels}, {"max_tokens", read_max_tokens},
+    {"node", read_node},
+    {"subgraph", read_subgraph},
+    {"end", read_end},
+    {"literal", read_literal},
+    {"tensor", read_tensor},
+    {"source", read_source},
+    {"signature", read_signature},
+    {"role", read_role},
+    {"task", read_task},
+    {"pooling", read_pooling},
+    {"scores", read_scores},
+    {"labels", read_labels},
+    {"max_tokens", read_max_tokens},
 };
 
 static void read_record(graph_reader *g) {
@@ -289,6 +341,8 @@ thaw_status native_read_graph(thaw_model *m, const char *records, size_t size,
         g.b.name = NULL;
         read_record(&g);
     }
+    if (g.b.depth > 0)
+        fields_damaged(&g.in, "a subgraph does not end");
     free(g.weights.items);
     free(g.values.items);
     free(g.inputs.items);

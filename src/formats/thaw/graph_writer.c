@@ -101,6 +101,7 @@ static void put_attr(const graph_writer *g, attr_spec spec, const attr *a) {
     case ATTR_WEIGHT:
         put_number(g->out, weight_number(g, &a->weight));
         break;
+    case ATTR_GRAPH:
     case ATTR_NONE:
         break;
     }
@@ -108,6 +109,20 @@ static void put_attr(const graph_writer *g, attr_spec spec, const attr *a) {
 
 static void put_value(buffer *out, const value *v) {
     put_number(out, v ? v->id + 1 : 0);
+}
+
+static thaw_status put_node(graph_writer *g, const node *n);
+
+/* Its inputs are its `input` nodes, in their order. */
+static thaw_status put_subgraph(graph_writer *g, const graph *inner) {
+    put_text(g->out, "subgraph");
+    for (size_t i = 0; i < inner->nodes.count; i++)
+        TRY(put_node(g, inner->nodes.items[i]));
+    put_text(g->out, "end");
+    put_number(g->out, inner->outputs.count);
+    for (size_t i = 0; i < inner->outputs.count; i++)
+        put_value(g->out, inner->outputs.items[i]);
+    return THAW_OK;
 }
 
 static thaw_status put_node(graph_writer *g, const node *n) {
@@ -119,6 +134,8 @@ static thaw_status put_node(graph_writer *g, const node *n) {
         stated += !is_zero(op->attrs[i].kind, n->attrs[i]);
         if (op->attrs[i].kind == ATTR_WEIGHT)
             TRY(put_weight_once(g, &n->attrs[i].weight));
+        if (op->attrs[i].kind == ATTR_GRAPH)
+            TRY(put_subgraph(g, n->attrs[i].graph));
     }
     put_text(g->out, "node");
     put_optional_text(g->out, n->name);

@@ -45,7 +45,8 @@ const word_list native_attr_kinds = {"kind of attribute",
                                       [ATTR_FLOAT] = "float",
                                       [ATTR_TEXT] = "text",
                                       [ATTR_TYPE] = "type",
-                                      [ATTR_WEIGHT] = "tensor"}};
+                                      [ATTR_WEIGHT] = "tensor",
+                                      [ATTR_GRAPH] = "graph"}};
 
 uint32_t native_seal(const weight *tensors, size_t count) {
     uint32_t seal = 0;

@@ -33,7 +33,7 @@ static const struct {
     thaw_status status;
     const char *words;
 } unsound[] = {
-    CASE(START "subgraph\0", THAW_ERROR_UNSUPPORTED, "the record \"subgraph\""),
+    CASE(START "novelty\0", THAW_ERROR_UNSUPPORTED, "the record \"novelty\""),
     CASE(START "node\0\0warp\0\0\0\1\0", THAW_ERROR_UNSUPPORTED, "the op \"warp\""),
     CASE(START "node\0\0sizes\0\0\0\1\0", THAW_ERROR_UNSUPPORTED, "the op \"sizes\""),
     CASE(START NORM("\1\1", "\1axis\0int\0\1\0\0\0\0\0\0\0"), THAW_ERROR_UNSUPPORTED,
