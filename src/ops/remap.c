@@ -190,7 +190,7 @@ static thaw_status eval_reverse_sequence(const op_call *c) {
                           int_at(lengths, row), steps);
     size_t step = step_bytes(x, along), row_step = step_bytes(x, batch);
     size_t block = size_min(step, row_step);
-    for (size_t at = 0, end = tensor_bytes(x); at < end; at += block) {
+    for (size_t at = 0, end = tensor_bytes(x); rows > 0 && at < end; at += block) {
         size_t position = at / step % steps, length = (size_t)int_at(lengths, at / row_step % rows);
         size_t source = position < length ? length - 1 - position : position;
         memcpy((char *)c->out->data + at,

@@ -163,8 +163,8 @@ pbtxt_kind pbtxt_identify(const char *path) {
     pbtxt_kind kind = PBTXT_SAVED_MODEL;
     while (kind != PBTXT_NONE && !pbtxt_find(roots[kind], lex.word))
         kind--;
-    bool starts_field = pbtxt_accept(&lex, PBTXT_WORD) &&
-                        (lex.token == ':' || lex.token == '{' || lex.token == '<');
+    bool starts_field =
+        pbtxt_accept(&lex, PBTXT_WORD) && lex.token > 0 && strchr(":{<[", lex.token);
     file_close(f);
     return starts_field ? kind : PBTXT_NONE;
 }

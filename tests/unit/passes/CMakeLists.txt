@@ -2,7 +2,7 @@
 add_library(passes_workbench STATIC workbench.c)
 target_link_libraries(passes_workbench PUBLIC thaw_runtime test_support)
 
-foreach(name attention formulas pack_rows simplify)
+foreach(name attention einsum formulas pack_rows simplify)
     thaw_unit_test(passes ${name})
     target_link_libraries(passes_${name}_test PRIVATE passes_workbench)
 endforeach()
