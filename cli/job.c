@@ -13,6 +13,7 @@ thaw_open_options job_open_options(job *j) {
     return (thaw_open_options){.struct_size = sizeof(thaw_open_options),
                                .signature = args->signature,
                                .tags = args->tags,
+                               .base = args->base,
                                .vocab = args->vocab,
                                .labels = args->labels,
                                .ids_input = args->roles[ROLE_IDS],

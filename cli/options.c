@@ -54,6 +54,8 @@ static const option_spec specs[OPTION_COUNT] = {
                      "of a SavedModel's graph; default: serve"},
     [OPTION_OUTPUT] = {"output", VALUE("NAME", names, outputs),
                        "a tensor to take as an output; may be repeated"},
+    [OPTION_BASE] = {"base", VALUE("MODEL", name, base),
+                     "supplies the config and vocabulary a checkpoint lacks"},
     [OPTION_VOCAB] = {"vocab", VALUE("FILE", name, vocab), "a vocab.txt or a tokenizer.json"},
     [OPTION_CASING] = {"casing", VALUE("lower|keep", choice, casing),
                        "whether to lower the case and strip accents"},

@@ -29,6 +29,7 @@ typedef enum option_id {
     OPTION_SIGNATURE,
     OPTION_TAGS,
     OPTION_OUTPUT,
+    OPTION_BASE,
     OPTION_VOCAB,
     OPTION_CASING,
     OPTION_LABELS,
@@ -55,8 +56,8 @@ typedef uint64_t option_set;
     (WITH(DATA) | WITH(DATA_FORMAT) | WITH(TEXT_COLUMN) | WITH(PAIR_COLUMN) | WITH(PAIR) |         \
      WITH(CONTEXT))
 #define MODEL_OPTIONS                                                                              \
-    (WITH(SIGNATURE) | WITH(TAGS) | WITH(OUTPUT) | WITH(VOCAB) | WITH(CASING) | WITH(LABELS) |     \
-     WITH(TASK) | WITH(ROLE) | WITH(POOLING) | WITH(MAX_TOKENS) | WITH(PRECISION) |                \
+    (WITH(SIGNATURE) | WITH(TAGS) | WITH(OUTPUT) | WITH(BASE) | WITH(VOCAB) | WITH(CASING) |       \
+     WITH(LABELS) | WITH(TASK) | WITH(ROLE) | WITH(POOLING) | WITH(MAX_TOKENS) | WITH(PRECISION) | \
      WITH(MAX_MEMORY) | WITH(STATS))
 #define SESSION_OPTIONS (WITH(THREADS) | WITH(TRACE))
 
@@ -74,7 +75,7 @@ typedef struct arguments {
     word_list input_files, outputs;
     word_list keep, drop;
     const char *data, *text_column, *pair_column, *pair, *inputs, *out_dir, *out, *vocab, *labels;
-    const char *signature, *tags;
+    const char *signature, *tags, *base;
     const char *roles[ROLE_COUNT];
     int data_format, to, casing, task, pooling, precision;
     int batch, tokens, runs, max_tokens, threads;

@@ -13,5 +13,6 @@ if(THAW_IMAGES)
     pkg_check_modules(JPEG REQUIRED IMPORTED_TARGET libjpeg)
 endif()
 
-# Only its headers: the library itself is loaded on the first download.
+# Only their headers: the libraries themselves are loaded on first use.
 pkg_check_modules(CURL REQUIRED libcurl)
+pkg_check_modules(ARCHIVE REQUIRED libarchive)

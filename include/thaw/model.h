@@ -56,13 +56,18 @@ typedef struct thaw_open_options {
 
     const char *signature; /* Of a SavedModel; by default the only one, or "serving_default". */
     const char *tags;      /* Of one of its graphs, with commas between; by default "serve". */
+
+    /* The model that this one was trained from, named as any model is. It supplies the config and
+     * the vocabulary that a checkpoint lacks. */
+    const char *base;
 } thaw_open_options;
 
 #define THAW_OPEN_OPTIONS_INIT                                                                     \
     { .struct_size = sizeof(thaw_open_options) }
 
-/* Opens a file, a folder or `hf:OWNER/NAME[@REVISION]`; the format is told from the content.
- * Weights are read when first needed, so the files stay open and must not be written to. */
+/* Opens a file, a folder, its archive or `hf:OWNER/NAME[@REVISION]`; the format is told from the
+ * content. Weights are read when first needed, so the files stay open and must not be written to.
+ */
 THAW_API thaw_status thaw_model_open(thaw_model **out, const char *name,
                                      const thaw_open_options *options, thaw_error *err);
 

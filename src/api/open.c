@@ -9,6 +9,7 @@ typedef struct {
     thaw_open_options given;
     reporter reporter;
     import_options import;
+    path_buffer base;
 } opening;
 
 static thaw_status start(opening *o, const thaw_open_options *options, thaw_error *err) {
@@ -25,7 +26,16 @@ static thaw_status start(opening *o, const thaw_open_options *options, thaw_erro
     o->reporter = (reporter){given->notice, given->progress, given->user};
     o->import = (import_options){given->casing, given->vocab != NULL, &o->reporter};
     o->import.tags = given->tags;
+    o->import.task = given->pooling ? THAW_TASK_EMBED : given->task;
     return THAW_OK;
+}
+
+static thaw_status find_base(opening *o, store_need need, thaw_error *err) {
+    if (!o->given.base)
+        return THAW_OK;
+    o->import.base = o->base;
+    return error_at(store_resolve(o->base, o->given.base, need, &o->reporter, err), err,
+                    "the base");
 }
 
 static thaw_status choose_outputs(thaw_model *m, const thaw_open_options *given, thaw_error *err) {
@@ -76,9 +86,11 @@ static thaw_status apply_options(thaw_model *m, const opening *o, thaw_error *er
     return choose_roles(m, given, err);
 }
 
-static thaw_status fill_model(thaw_model *m, const opening *o, thaw_error *err) {
+static thaw_status fill_model(thaw_model *m, opening *o, thaw_error *err) {
     path_buffer path;
     TRY(store_resolve(path, m->name, STORE_WHOLE_MODEL, &o->reporter, err));
+    TRY(find_base(o, STORE_WITHOUT_WEIGHTS, err));
+    o->import.meter = m->meter;
     TRY(formats_import(m, path, &o->import, err));
     TRY(model_choose_signature(m, o->given.signature, err));
     return apply_options(m, o, err);
@@ -108,6 +120,8 @@ thaw_status thaw_tokenizer_open(thaw_tokenizer **out, const char *name,
     path_buffer path;
     TRY(start(&o, options, err));
     TRY(store_resolve(path, name, STORE_TOKENIZER_ONLY, &o.reporter, err));
+    if (!o.given.vocab)
+        TRY(find_base(&o, STORE_TOKENIZER_ONLY, err));
     o.import.skip_tokenizer = false;
     return formats_load_tokenizer(out, o.given.vocab ? o.given.vocab : path, &o.import, err);
 }

@@ -1,5 +1,6 @@
 #include "base/path.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -31,6 +32,13 @@ thaw_status path_inside(path_buffer out, const char *folder, const char *name, t
         return FAIL(err, THAW_ERROR_MODEL, "%s: the name \"%s\" leads out of the folder", folder,
                     name);
     return path_format(out, err, "%s/%s", folder, name);
+}
+
+thaw_status path_parent(path_buffer out, const char *path, thaw_error *err) {
+    const char *slash = strrchr(path, '/');
+    if (!slash)
+        return path_format(out, err, ".");
+    return path_format(out, err, "%.*s", slash == path ? 1 : (int)(slash - path), path);
 }
 
 bool path_is_file(const char *path) {
@@ -65,4 +73,22 @@ thaw_status path_make_folders(const char *path, thaw_error *err) {
         *slash = '/';
     }
     return THAW_OK;
+}
+
+thaw_status folder_visit(const char *folder, folder_visitor visit, void *context, thaw_error *err) {
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return FAIL_ERRNO(err, "%s", folder);
+    thaw_status status = THAW_OK;
+    /* NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this stream. */
+    for (const struct dirent *entry; status == THAW_OK && (entry = readdir(listing));) {
+        path_buffer path;
+        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+            continue;
+        status = path_inside(path, folder, entry->d_name, err);
+        if (status == THAW_OK)
+            status = visit(context, path, entry->d_name, err);
+    }
+    closedir(listing);
+    return status;
 }

@@ -13,6 +13,9 @@ thaw_status path_format(path_buffer out, thaw_error *err, const char *format, ..
 /* `folder`/`name`, for a name that came from a file: one that could leave the folder is refused. */
 thaw_status path_inside(path_buffer out, const char *folder, const char *name, thaw_error *err);
 
+/* The folder that `path` is in. */
+thaw_status path_parent(path_buffer out, const char *path, thaw_error *err);
+
 /* These follow links. */
 bool path_is_file(const char *path);
 bool path_is_folder(const char *path);
@@ -21,5 +24,11 @@ bool folder_has_file(const char *folder, const char *name);
 
 /* Makes the folder and any missing parents. */
 thaw_status path_make_folders(const char *path, thaw_error *err);
+
+typedef thaw_status (*folder_visitor)(void *context, const char *path, const char *name,
+                                      thaw_error *err);
+
+/* Calls `visit` for each entry but "." and "..", in no set order, until it fails. */
+thaw_status folder_visit(const char *folder, folder_visitor visit, void *context, thaw_error *err);
 
 #endif

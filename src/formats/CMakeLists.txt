@@ -1,6 +1,6 @@
 thaw_layer(formats
     SOURCES
-        foreign.c formats.c
+        folder.c foreign.c formats.c
         tensorflow/graph_def.c tensorflow/lower.c tensorflow/lower_array.c tensorflow/lower_math.c
         tensorflow/lower_structure.c tensorflow/messages.c tensorflow/node_list.c
         tensorflow/constructs.c tensorflow/library.c tensorflow/lower_flow.c tensorflow/lower_list.c
@@ -17,7 +17,10 @@ thaw_layer(formats
         saved_model/dropout.c saved_model/meta_graph.c saved_model/ports.c saved_model/prune.c
         saved_model/resources.c saved_model/saved_model.c saved_model/table_file.c
         saved_model/trace.c
-        hf/config.c hf/encoder.c hf/heads.c hf/hf.c hf/labels.c hf/sentence.c hf/weights.c
+        bert/config.c bert/encoder.c bert/heads.c bert/names.c bert/weights.c
+        bert_checkpoint/base.c bert_checkpoint/bert_checkpoint.c bert_checkpoint/google.c
+        bert_checkpoint/keras.c bert_checkpoint/settings.c bert_checkpoint/training_graph.c
+        hf/classes.c hf/config.c hf/hf.c hf/labels.c hf/sentence.c hf/weights.c
         safetensors/reader.c safetensors/safetensors.c safetensors/writer.c
         strip/bundle.c strip/checkpoint.c strip/graph_edit.c strip/meta_graph.c strip/prune.c
         strip/saved_model.c strip/selection.c strip/strip.c

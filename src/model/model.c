@@ -81,6 +81,8 @@ thaw_status model_add_weight(const weight **out, thaw_model *m, const weight *w,
 thaw_status model_check_graph(const thaw_model *m, thaw_error *err) {
     if (m->graph.nodes.count > 0 || m->weights.count == 0)
         return THAW_OK;
+    if (m->obstacle)
+        return FAIL(err, THAW_ERROR_MODEL, "%s", m->obstacle);
     return FAIL(err, THAW_ERROR_MODEL,
                 "%s holds weights only, and no graph to run them with; for a BERT, name the model "
                 "that it was trained from with --base, and otherwise export a SavedModel",

@@ -38,9 +38,10 @@ typedef struct text_settings {
 struct thaw_model {
     atomic_size_t holders;
     meter *meter;
-    arena memory;       /* Names, weights' records, literals and labels. */
-    const char *name;   /* As the user gave it, for messages. */
-    const char *format; /* As `inspect` shows it. */
+    arena memory;         /* Names, weights' records, literals and labels. */
+    const char *name;     /* As the user gave it, for messages. */
+    const char *format;   /* As `inspect` shows it. */
+    const char *obstacle; /* Why weights that were recognised got no graph, or NULL. */
     VEC(file *) files;
     VEC(const weight *) weights; /* Every named tensor in the files, used or not. */
     graph graph;

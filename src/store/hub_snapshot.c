@@ -81,8 +81,9 @@ static thaw_status fetch_shards(walk *w, const char *folder, json_object *index,
     json_object_iter entry;
     json_object_object_foreachC(shards, entry) {
         const char *shard = json_text(shards, entry.key);
-        if (!ends_with(shard, ".safetensors"))
-            return FAIL(err, THAW_ERROR_MODEL, "names a shard that is not a .safetensors file");
+        if (!ends_with(shard, ".safetensors") && !ends_with(shard, ".h5"))
+            return FAIL(err, THAW_ERROR_MODEL,
+                        "names a shard that is not a .safetensors or .h5 file");
         TRY(fetch(w, folder, shard, err));
     }
     return THAW_OK;
@@ -107,13 +108,18 @@ static thaw_status fail_without_weights(const walk *w, const char *folder, thaw_
 }
 
 static thaw_status fetch_weights(walk *w, const char *folder, thaw_error *err) {
-    static const char whole[] = "model.safetensors", index[] = "model.safetensors.index.json";
-    TRY(fetch_if_any(w, folder, whole, err));
-    if (has(w, folder, whole))
-        return THAW_OK;
-    TRY(fetch_if_any(w, folder, index, err));
-    if (has(w, folder, index))
-        return visit_json(w, folder, index, fetch_shards, err);
+    static const struct {
+        const char *whole, *index;
+    } kinds[] = {{"model.safetensors", "model.safetensors.index.json"},
+                 {"tf_model.h5", "tf_model.h5.index.json"}};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        TRY(fetch_if_any(w, folder, kinds[i].whole, err));
+        if (has(w, folder, kinds[i].whole))
+            return THAW_OK;
+        TRY(fetch_if_any(w, folder, kinds[i].index, err));
+        if (has(w, folder, kinds[i].index))
+            return visit_json(w, folder, kinds[i].index, fetch_shards, err);
+    }
     return fail_without_weights(w, folder, err);
 }
 
@@ -151,6 +157,10 @@ static thaw_status fetch_modules(walk *w, const char *root, json_object *modules
 
 static thaw_status fetch_needed(walk *w, store_need need, thaw_error *err) {
     TRY(hub_cache_snapshot(w->snapshot, w->cache, w->commit, err));
+    if (need == STORE_WITHOUT_WEIGHTS) {
+        TRY(fetch(w, "", "config.json", err));
+        return fetch_tokenizer(w, "", err);
+    }
     if (need == STORE_TOKENIZER_ONLY) {
         TRY(fetch_tokenizer(w, "", err));
         bool found = has(w, "", "tokenizer.json") || has(w, "", "vocab.txt");

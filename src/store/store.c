@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "store/archive.h"
 #include "store/hub.h"
 
 /* What follows `prefix`, or NULL if the text does not start with it. */
@@ -30,13 +31,14 @@ static bool is_checkpoint_prefix(const char *path) {
     return path_format(index, NULL, "%s.index", path) == THAW_OK && path_is_file(index);
 }
 
-static thaw_status resolve_path(path_buffer out, const char *path, thaw_error *err) {
+static thaw_status resolve_path(path_buffer out, const char *path, const reporter *to,
+                                thaw_error *err) {
     struct stat facts;
     if (!*path)
         return FAIL(err, THAW_ERROR_NOT_FOUND,
                     "the model's name is empty; give a file, a folder or hf:OWNER/NAME");
     if (is_checkpoint_prefix(path) || stat(path, &facts) == 0)
-        return path_format(out, err, "%s", path);
+        return archive_resolve(out, path, to, err);
     thaw_status status = FAIL_ERRNO(err, "%s", path);
     const char *suggestion = likely_hub_name(path);
     if (suggestion)
@@ -50,7 +52,7 @@ thaw_status store_resolve(path_buffer out, const char *name, store_need need, co
                           thaw_error *err) {
     const char *on_hub = after(name, "hf:");
     if (!on_hub)
-        return resolve_path(out, name, err);
+        return resolve_path(out, name, to, err);
     hub_name parsed;
     TRY(error_at(hub_name_parse(&parsed, on_hub, err), err, name));
     return error_at(hub_resolve(out, &parsed, need, to, err), err, name);

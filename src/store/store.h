@@ -5,10 +5,14 @@
 #include "base/path.h"
 #include "base/reporter.h"
 
-typedef enum store_need { STORE_WHOLE_MODEL, STORE_TOKENIZER_ONLY } store_need;
+typedef enum store_need {
+    STORE_WHOLE_MODEL,
+    STORE_WITHOUT_WEIGHTS,
+    STORE_TOKENIZER_ONLY
+} store_need;
 
 /* Gives the file or folder that `name` stands for, downloading what `need` asks for if the name is
- * `hf:OWNER/NAME[@REVISION]`. */
+ * `hf:OWNER/NAME[@REVISION]`, and unpacking it if it is an archive. */
 thaw_status store_resolve(path_buffer out, const char *name, store_need need, const reporter *to,
                           thaw_error *err);
 

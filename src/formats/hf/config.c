@@ -1,87 +1,33 @@
 #include "formats/hf/config.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-enum { MAX_LAYERS = 4096 };
-
-static const hf_family families[] = {
+const hf_family hf_families[HF_FAMILIES] = {
     {.model_type = "bert",
      .class_prefix = "Bert",
-     .weight_prefix = "bert.",
-     .sizes = {[HF_WORDS] = {"vocab_size", 30522},
-               [HF_POSITIONS] = {"max_position_embeddings", 512},
-               [HF_SEGMENTS] = {"type_vocab_size", 2},
-               [HF_WIDTH] = {"hidden_size", 768},
-               [HF_INNER_WIDTH] = {"intermediate_size", 3072},
-               [HF_LAYERS] = {"num_hidden_layers", 12},
-               [HF_HEADS] = {"num_attention_heads", 12}},
+     .names = &names_of_bert,
+     .sizes = {[BERT_WORDS] = {"vocab_size", 30522},
+               [BERT_POSITIONS] = {"max_position_embeddings", 512},
+               [BERT_SEGMENTS] = {"type_vocab_size", 2},
+               [BERT_WIDTH] = {"hidden_size", 768},
+               [BERT_INNER_WIDTH] = {"intermediate_size", 3072},
+               [BERT_LAYERS] = {"num_hidden_layers", 12},
+               [BERT_HEADS] = {"num_attention_heads", 12}},
      .activation_key = "hidden_act",
-     .epsilon_key = "layer_norm_eps",
-     .segments = "embeddings.token_type_embeddings",
-     .pooler = "pooler.dense",
-     .layers = "encoder.layer",
-     .query = "attention.self.query",
-     .key = "attention.self.key",
-     .value = "attention.self.value",
-     .attention_out = "attention.output.dense",
-     .attention_norm = "attention.output.LayerNorm",
-     .expand = "intermediate.dense",
-     .contract = "output.dense",
-     .out_norm = "output.LayerNorm",
-     .next_sentence = "cls.seq_relationship",
-     .fill_transform = "cls.predictions.transform.dense",
-     .fill_norm = "cls.predictions.transform.LayerNorm",
-     .fill_decoder = "cls.predictions.decoder",
-     .fill_bias = "cls.predictions"},
+     .epsilon_key = "layer_norm_eps"},
     {.model_type = "distilbert",
      .class_prefix = "DistilBert",
-     .weight_prefix = "distilbert.",
-     .sizes = {[HF_WORDS] = {"vocab_size", 30522},
-               [HF_POSITIONS] = {"max_position_embeddings", 512},
-               [HF_WIDTH] = {"dim", 768},
-               [HF_INNER_WIDTH] = {"hidden_dim", 3072},
-               [HF_LAYERS] = {"n_layers", 6},
-               [HF_HEADS] = {"n_heads", 12}},
-     .activation_key = "activation",
-     .mask_is_boolean = true,
-     .layers = "transformer.layer",
-     .query = "attention.q_lin",
-     .key = "attention.k_lin",
-     .value = "attention.v_lin",
-     .attention_out = "attention.out_lin",
-     .attention_norm = "sa_layer_norm",
-     .expand = "ffn.lin1",
-     .contract = "ffn.lin2",
-     .out_norm = "output_layer_norm",
-     .pre_classifier = "pre_classifier",
-     .fill_transform = "vocab_transform",
-     .fill_norm = "vocab_layer_norm",
-     .fill_decoder = "vocab_projector",
-     .fill_bias = "vocab_projector"},
-};
-
-static const hf_activation activations[] = {
-    {"gelu", &op_gelu},
-    {"gelu_python", &op_gelu},
-    {"gelu_new", &op_gelu_tanh},
-    {"gelu_fast", &op_gelu_tanh},
-    {"gelu_accurate", &op_gelu_tanh},
-    {"gelu_pytorch_tanh", &op_gelu_tanh},
-    {"gelu_python_tanh", &op_gelu_tanh},
-    {"relu", &op_relu},
-    {"tanh", &op_tanh},
-    {"sigmoid", &op_sigmoid},
-    {"silu", &op_sigmoid, true},
-    {"swish", &op_sigmoid, true},
-    {"linear", NULL},
-    {"torch.nn.modules.activation.GELU", &op_gelu},
-    {"torch.nn.modules.activation.ReLU", &op_relu},
-    {"torch.nn.modules.activation.Tanh", &op_tanh},
-    {"torch.nn.modules.activation.Sigmoid", &op_sigmoid},
-    {"torch.nn.modules.activation.SiLU", &op_sigmoid, true},
-    {"torch.nn.modules.linear.Identity", NULL},
+     .names = &names_of_distilbert,
+     .sizes = {[BERT_WORDS] = {"vocab_size", 30522},
+               [BERT_POSITIONS] = {"max_position_embeddings", 512},
+               [BERT_WIDTH] = {"dim", 768},
+               [BERT_INNER_WIDTH] = {"hidden_dim", 3072},
+               [BERT_LAYERS] = {"n_layers", 6},
+               [BERT_HEADS] = {"n_heads", 12}},
+     .activation_key = "activation"},
 };
 
 static const hf_limit config_limits[] = {
@@ -92,18 +38,6 @@ static const hf_limit config_limits[] = {
     {"quantization_config"},
     {"auto_map"}, /* The model has code of its own. */
 };
-
-const hf_activation *hf_find_activation(const char *name) {
-    for (size_t i = 0; i < COUNT_OF(activations); i++)
-        if (strcmp(activations[i].name, name) == 0)
-            return &activations[i];
-    return NULL;
-}
-
-value *hf_activate(builder *b, const hf_activation *f, value *x) {
-    value *y = f->op ? BUILD(b, f->op, x) : x;
-    return f->gates ? BUILD(b, &op_mul, x, y) : y;
-}
 
 thaw_status hf_settings_read(hf_settings *out, const char *folder, const char *name, bool required,
                              thaw_error *err) {
@@ -164,10 +98,10 @@ thaw_status hf_settings_check(const hf_settings *s, const hf_limit *limits, size
 /* Configs from before 2020 have no model_type, but each family has its own key for the width. */
 static thaw_status find_family(hf_config *c, const reporter *to, thaw_error *err) {
     const char *type = json_text(c->file.root, "model_type");
-    for (size_t i = 0; i < COUNT_OF(families); i++) {
-        const hf_family *f = &families[i];
+    for (size_t i = 0; i < HF_FAMILIES; i++) {
+        const hf_family *f = &hf_families[i];
         if (type ? strcmp(type, f->model_type) != 0
-                 : !json_object_object_get(c->file.root, f->sizes[HF_WIDTH].key))
+                 : !json_object_object_get(c->file.root, f->sizes[BERT_WIDTH].key))
             continue;
         if (!type)
             report_notice(to, "%s has no model_type; it is read as %s", c->file.path,
@@ -184,36 +118,36 @@ static thaw_status find_family(hf_config *c, const reporter *to, thaw_error *err
                 c->file.path, type);
 }
 
-static thaw_status read_sizes(hf_config *c, thaw_error *err) {
+static thaw_status read_sizes(hf_config *c, bool has_defaults, thaw_error *err) {
     const hf_family *f = c->family;
-    for (size_t i = 0; i < HF_SIZES; i++) {
-        c->sizes[i] = f->sizes[i].usual;
+    for (size_t i = 0; i < BERT_SIZES; i++) {
+        c->bert.sizes[i] = has_defaults ? f->sizes[i].usual : 0;
         if (f->sizes[i].key)
-            TRY(hf_settings_size(&c->sizes[i], &c->file, f->sizes[i].key, err));
+            TRY(hf_settings_size(&c->bert.sizes[i], &c->file, f->sizes[i].key, err));
     }
-    if (c->sizes[HF_LAYERS] > MAX_LAYERS)
-        return refuse_setting(&c->file, f->sizes[HF_LAYERS].key, err);
-    if (c->sizes[HF_WIDTH] % c->sizes[HF_HEADS] != 0)
+    if (c->bert.sizes[BERT_LAYERS] > BERT_MAX_LAYERS)
+        return refuse_setting(&c->file, f->sizes[BERT_LAYERS].key, err);
+    if (c->bert.sizes[BERT_HEADS] && c->bert.sizes[BERT_WIDTH] % c->bert.sizes[BERT_HEADS] != 0)
         return FAIL(err, THAW_ERROR_MODEL, "%s: %s, %" PRId64 ", is not a multiple of %s, %" PRId64,
-                    c->file.path, f->sizes[HF_WIDTH].key, c->sizes[HF_WIDTH],
-                    f->sizes[HF_HEADS].key, c->sizes[HF_HEADS]);
+                    c->file.path, f->sizes[BERT_WIDTH].key, c->bert.sizes[BERT_WIDTH],
+                    f->sizes[BERT_HEADS].key, c->bert.sizes[BERT_HEADS]);
     return THAW_OK;
 }
 
 static thaw_status read_activation(hf_config *c, thaw_error *err) {
     json_object *setting = json_object_object_get(c->file.root, c->family->activation_key);
     const char *name = setting ? json_text(c->file.root, c->family->activation_key) : "gelu";
-    c->activation = name ? hf_find_activation(name) : NULL;
-    return c->activation ? THAW_OK : refuse_setting(&c->file, c->family->activation_key, err);
+    c->bert.activation = name ? bert_find_activation(name) : NULL;
+    return c->bert.activation ? THAW_OK : refuse_setting(&c->file, c->family->activation_key, err);
 }
 
 static thaw_status read_epsilon(hf_config *c, thaw_error *err) {
     const char *key = c->family->epsilon_key;
     json_object *setting = key ? json_object_object_get(c->file.root, key) : NULL;
-    c->epsilon = setting ? json_object_get_double(setting) : 1e-12;
+    c->bert.epsilon = setting ? json_object_get_double(setting) : BERT_EPSILON;
     bool numeric = json_object_is_type(setting, json_type_double) ||
                    json_object_is_type(setting, json_type_int);
-    if (setting && !(numeric && isfinite(c->epsilon) && c->epsilon >= 0))
+    if (setting && !(numeric && isfinite(c->bert.epsilon) && c->bert.epsilon >= 0))
         return FAIL(err, THAW_ERROR_MODEL, "%s: %s is %.80s, not a number from 0 up", c->file.path,
                     key, shown(setting));
     return THAW_OK;
@@ -231,13 +165,45 @@ static thaw_status read_architecture(hf_config *c, thaw_error *err) {
     return THAW_OK;
 }
 
+/* As the text-classification pipeline chooses. */
+static score_kind kind_of_scores(const char *problem) {
+    if (problem && strcmp(problem, "regression") == 0)
+        return SCORES_FINAL;
+    if (problem && strcmp(problem, "multi_label_classification") == 0)
+        return SCORES_BINARY_LOGITS;
+    return SCORES_LOGITS;
+}
+
+static thaw_status read_settings(hf_config *c, bool has_defaults, thaw_error *err) {
+    TRY(hf_settings_check(&c->file, config_limits, COUNT_OF(config_limits), err));
+    TRY(read_sizes(c, has_defaults, err));
+    TRY(read_activation(c, err));
+    TRY(read_epsilon(c, err));
+    c->bert.mask_value = -FLT_MAX;
+    c->bert.scores = kind_of_scores(json_text(c->file.root, "problem_type"));
+    c->bert.untied = !json_flag(c->file.root, "tie_word_embeddings", true);
+    return read_architecture(c, err);
+}
+
+bool hf_has_config(const char *folder) {
+    hf_settings s;
+    bool is_read = hf_settings_read(&s, folder, "config.json", true, NULL) == THAW_OK;
+    bool found = is_read && json_text(s.root, "transformers_version");
+    for (size_t i = 0; is_read && i < HF_FAMILIES; i++)
+        found |= json_object_object_get(s.root, hf_families[i].sizes[BERT_HEADS].key) != NULL;
+    json_object_put(s.root);
+    return found;
+}
+
 thaw_status hf_config_read(hf_config *out, const char *folder, const reporter *to,
                            thaw_error *err) {
     TRY(hf_settings_read(&out->file, folder, "config.json", true, err));
     TRY(find_family(out, to, err));
-    TRY(hf_settings_check(&out->file, config_limits, COUNT_OF(config_limits), err));
-    TRY(read_sizes(out, err));
-    TRY(read_activation(out, err));
-    TRY(read_epsilon(out, err));
-    return read_architecture(out, err);
+    return read_settings(out, true, err);
+}
+
+thaw_status hf_config_read_google(hf_config *out, const char *folder, thaw_error *err) {
+    TRY(hf_settings_read(&out->file, folder, GOOGLE_CONFIG, true, err));
+    out->family = &hf_families[HF_BERT];
+    return read_settings(out, false, err);
 }

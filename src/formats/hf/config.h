@@ -4,50 +4,26 @@
 
 #include "base/json.h"
 #include "base/path.h"
-#include "base/reporter.h"
-#include "ops/build.h"
+#include "formats/bert/config.h"
+#include "formats/bert/names.h"
 
-typedef enum hf_size {
-    HF_WORDS,
-    HF_POSITIONS,
-    HF_SEGMENTS,
-    HF_WIDTH,
-    HF_INNER_WIDTH,
-    HF_LAYERS,
-    HF_HEADS,
-    HF_SIZES
-} hf_size;
+#define GOOGLE_CONFIG "bert_config.json"
 
-/* All that sets one family apart. A NULL name is a part or a setting that it does not have. */
+/* All that sets one family apart. A NULL key is a setting that it does not have. */
 typedef struct hf_family {
     const char *model_type;
     const char *class_prefix;
-    const char *weight_prefix; /* Before the encoder's names, in a model with a head. */
+    const bert_names *names;
     struct {
         const char *key;
         int64_t usual;
-    } sizes[HF_SIZES];
+    } sizes[BERT_SIZES];
     const char *activation_key, *epsilon_key;
-    bool mask_is_boolean; /* All but 0 counts as 1. */
-
-    /* The encoder's modules. */
-    const char *segments, *pooler, *layers;
-    const char *query, *key, *value, *attention_out, *attention_norm, *expand, *contract, *out_norm;
-
-    /* The heads' modules. */
-    const char *pre_classifier, *next_sentence;
-    const char *fill_transform, *fill_norm, *fill_decoder, *fill_bias;
 } hf_family;
 
-typedef struct hf_activation {
-    const char *name;
-    const op_def *op; /* NULL for none at all. */
-    bool gates;       /* x op(x), not op(x). */
-} hf_activation;
+enum { HF_BERT, HF_DISTILBERT, HF_FAMILIES };
 
-/* By the name that `transformers` gives it, or that of its torch class; NULL if it is unknown. */
-const hf_activation *hf_find_activation(const char *name);
-value *hf_activate(builder *b, const hf_activation *f, value *x);
+extern const hf_family hf_families[HF_FAMILIES];
 
 /* A file that holds one JSON object. */
 typedef struct hf_settings {
@@ -75,12 +51,17 @@ typedef struct hf_config {
     hf_settings file;
     const hf_family *family;
     const char *architecture; /* Or NULL. */
-    int64_t sizes[HF_SIZES];
-    const hf_activation *activation;
-    double epsilon;
+    bert_config bert;
 } hf_config;
+
+/* Whether the folder's config.json is a transformer's: any program may have a file of that name. */
+bool hf_has_config(const char *folder);
 
 /* Release `file.root` whatever the outcome. */
 thaw_status hf_config_read(hf_config *out, const char *folder, const reporter *to, thaw_error *err);
+
+/* The same for Google's config, from which that of transformers' BERT grew. A size that it does not
+ * state is left unknown. */
+thaw_status hf_config_read_google(hf_config *out, const char *folder, thaw_error *err);
 
 #endif

@@ -52,7 +52,7 @@ thaw_status hf_load_tokenizer(thaw_tokenizer **out, const char *folder,
     hf_layout layout;
     thaw_status status = hf_layout_read(&layout, folder, err);
     if (status == THAW_OK)
-        status = load_tokenizer(out, &layout, NULL, options, err);
+        status = load_tokenizer(out, &layout, options->meter, options, err);
     json_object_put(layout.modules);
     return status;
 }
@@ -62,42 +62,75 @@ static void lower_limit(int *limit, int64_t other) {
         *limit = (int)other;
 }
 
-static thaw_status prepare_for_text(hf_importer *im, const hf_layout *layout, thaw_error *err) {
+static thaw_status prepare_for_text(bert_importer *im, const hf_layout *layout,
+                                    const import_options *options, thaw_error *err) {
     text_settings *text = &im->model->text;
-    text->max_tokens = (int)im->config.sizes[HF_POSITIONS];
+    text->max_tokens = (int)im->config.sizes[BERT_POSITIONS];
     lower_limit(&text->max_tokens, layout->max_tokens);
-    if (im->options->skip_tokenizer || !tokenizer_in_folder(layout->transformer))
+    if (options->skip_tokenizer || !tokenizer_in_folder(layout->transformer))
         return THAW_OK;
-    TRY(load_tokenizer(&text->tokenizer, layout, im->model->meter, im->options, err));
+    TRY(load_tokenizer(&text->tokenizer, layout, im->model->meter, options, err));
     lower_limit(&text->max_tokens, tokenizer_max_tokens(text->tokenizer));
     return THAW_OK;
 }
 
-static thaw_status import(hf_importer *im, const hf_layout *layout, thaw_error *err) {
-    TRY(hf_config_read(&im->config, layout->transformer, im->options->reporter, err));
+static thaw_status build_with_head(bert_importer *im, const hf_config *c, thaw_error *err) {
+    bert_head head = hf_choose_head(im, c);
+    TRY(im->b.status);
+    im->config.labels = hf_count_labels(c);
+    if (im->config.labels == 0 && (head == BERT_CLASSIFIER || head == BERT_TAGGER))
+        TRY(hf_settings_size(&im->config.labels, &c->file, "num_labels", err));
+    bert_build(im, head);
+    hf_read_labels(im, c);
+    return THAW_OK;
+}
+
+/* What a base says of its head is not true of a model that was trained from it. */
+static thaw_status read_config(hf_config *c, const char *folder, const import_options *options,
+                               thaw_error *err) {
+    if (!options->base || folder_has_file(folder, "config.json"))
+        return hf_config_read(c, folder, options->reporter, err);
+    path_buffer base;
+    TRY(formats_settings_folder(base, options->base, err));
+    TRY(hf_config_read(c, *base ? base : folder, options->reporter, err));
+    c->architecture = NULL;
+    json_object_object_del(c->file.root, "id2label");
+    json_object_object_del(c->file.root, "num_labels");
+    return THAW_OK;
+}
+
+static thaw_status import(bert_importer *im, hf_config *c, const hf_layout *layout,
+                          const import_options *options, thaw_error *err) {
+    TRY(read_config(c, layout->transformer, options, err));
+    im->config = c->bert;
+    im->names = *c->family->names;
     TRY(hf_list_weights(im, layout->transformer, "", err));
+    if (!bert_find(im, bert_module(im, im->names.embedding_norm), BERT_SCALE))
+        im->names.scope = "";
     im->model->format = layout->modules ? "sentence-transformers" : "transformers";
     if (layout->modules)
         hf_build_sentence_model(im, layout);
     else
-        hf_build_with_head(im);
-    TRY(hf_account_for_weights(im, layout->folder, err));
-    return prepare_for_text(im, layout, err);
+        TRY(build_with_head(im, c, err));
+    TRY(bert_check_built(
+        im, c->architecture ? c->architecture : "the model",
+        "Check that the weights and config.json, with its \"architectures\", are of one model",
+        err));
+    bert_report_unused(im);
+    return prepare_for_text(im, layout, options, err);
 }
 
 thaw_status hf_import(thaw_model *m, const char *folder, const import_options *options,
                       thaw_error *err) {
-    hf_importer im = {.model = m, .options = options, .prefix = ""};
-    builder_start(&im.b, &m->graph, &m->memory, err);
+    bert_importer im;
+    bert_start(&im, m, options->reporter, err);
+    hf_config config = {0};
     hf_layout layout;
     thaw_status status = hf_layout_read(&layout, folder, err);
     if (status == THAW_OK)
-        status = import(&im, &layout, err);
-    builder_finish(&im.b);
+        status = import(&im, &config, &layout, options, err);
+    bert_finish(&im);
     json_object_put(layout.modules);
-    json_object_put(im.config.file.root);
-    free(im.weights.items);
-    name_table_free(&im.places);
-    buffer_free(&im.missing.text);
+    json_object_put(config.file.root);
     return status;
 }

@@ -7,6 +7,9 @@
 /* Whether the folder has a config.json or a modules.json. */
 bool hf_is_folder(const char *folder);
 
+/* Whether it also has weights in a file that transformers names and thaw reads. */
+bool hf_has_weights(const char *folder);
+
 thaw_status hf_import(thaw_model *m, const char *folder, const import_options *options,
                       thaw_error *err);
 

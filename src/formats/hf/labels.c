@@ -4,20 +4,14 @@
 
 #include "formats/hf/importer.h"
 
-static json_object *stated_labels(const hf_config *config) {
-    json_object *map = json_member(config->file.root, "id2label", json_type_object);
+static json_object *stated_labels(const hf_config *c) {
+    json_object *map = json_member(c->file.root, "id2label", json_type_object);
     return map && json_object_object_length(map) > 0 ? map : NULL;
 }
 
-int64_t hf_count_labels(hf_importer *im) {
-    const json_object *map = stated_labels(&im->config);
-    if (map)
-        return json_object_object_length(map);
-    const hf_weight *bias = hf_find(im, "classifier", "bias");
-    int64_t count = bias ? (int64_t)size_max(shape_count(&bias->stored->shape), 1) : 1;
-    if (im->b.status == THAW_OK)
-        im->b.status = hf_settings_size(&count, &im->config.file, "num_labels", im->b.err);
-    return count;
+int64_t hf_count_labels(const hf_config *c) {
+    const json_object *map = stated_labels(c);
+    return map ? json_object_object_length(map) : 0;
 }
 
 /* SIZE_MAX for a key that is not all digits. */
@@ -25,7 +19,8 @@ static size_t label_number(const char *key) {
     return *key && key[strspn(key, "0123456789")] == '\0' ? strtoull(key, NULL, 10) : SIZE_MAX;
 }
 
-static void name_labels(hf_importer *im, label_list *labels, json_object *map) {
+static void name_labels(bert_importer *im, label_list *labels, const hf_config *c) {
+    json_object *map = stated_labels(c);
     json_object_iter member;
     json_object_object_foreachC(map, member) {
         size_t number = label_number(member.key);
@@ -34,29 +29,33 @@ static void name_labels(hf_importer *im, label_list *labels, json_object *map) {
             builder_fail(&im->b, THAW_ERROR_MODEL,
                          "%s: id2label must name each of the numbers 0 to %zu once; see its key "
                          "\"%s\"",
-                         im->config.file.path, labels->count - 1, member.key);
+                         c->file.path, labels->count - 1, member.key);
             return;
         }
-        labels->names[number] = HF_NAME(im, "%s", name);
+        labels->names[number] = BERT_NAME(im, "%s", name);
     }
 }
 
-void hf_read_labels(hf_importer *im, size_t count) {
+void hf_read_labels(bert_importer *im, const hf_config *c) {
+    /* Only in a model that was built is the count known to be no larger than a file. */
+    size_t count = (size_t)im->config.labels;
+    if (im->b.status != THAW_OK || count == 0)
+        return;
     label_list labels = {arena_alloc(&im->model->memory, count, sizeof *labels.names), count};
     if (!labels.names) {
         builder_fail_memory(&im->b);
         return;
     }
-    json_object *map = stated_labels(&im->config);
-    if (map)
-        name_labels(im, &labels, map);
-    for (size_t i = 0; !map && i < count; i++)
-        labels.names[i] = HF_NAME(im, "LABEL_%zu", i);
+    bool is_stated = hf_count_labels(c) == im->config.labels;
+    if (is_stated)
+        name_labels(im, &labels, c);
+    for (size_t i = 0; !is_stated && i < count; i++)
+        labels.names[i] = BERT_NAME(im, "LABEL_%zu", i);
     im->model->text.labels = labels;
 }
 
-bool hf_labels_are_tags(const hf_config *config) {
-    json_object *map = stated_labels(config);
+bool hf_labels_are_tags(const hf_config *c) {
+    json_object *map = stated_labels(c);
     if (!map)
         return false;
     json_object_iter member;

@@ -85,8 +85,8 @@ thaw_status hf_layout_read(hf_layout *out, const char *folder, thaw_error *err) 
 
 /* One module as it is built: `vector` and `width` are those that it takes, and then gives. */
 typedef struct chain {
-    hf_importer *im;
-    hf_encoding encoding;
+    bert_importer *im;
+    bert_encoding encoding;
     value *vector;
     int64_t width;
     const char *name;
@@ -119,12 +119,12 @@ static thaw_status pool(chain *c, const char *name, thaw_error *err) {
     if (mode == NOT_SUPPORTED)
         return FAIL(err, THAW_ERROR_UNSUPPORTED, "%s: thaw does not support the pooling mode %s",
                     c->settings.path, name ? name : "null");
-    const hf_encoding *e = &c->encoding;
+    const bert_encoding *e = &c->encoding;
     value *part = mode == FIRST_TOKEN
                       ? build_take(b, e->states, 1, 0)
                       : BUILD_WITH(b, &op_pool, ATTRS({.i = mode}), e->states, e->mask);
     c->vector = c->vector ? BUILD(b, &op_concat, c->vector, part, build_int(b, -1)) : part;
-    c->width += c->im->config.sizes[HF_WIDTH];
+    c->width += c->im->config.sizes[BERT_WIDTH];
     return THAW_OK;
 }
 
@@ -141,9 +141,9 @@ static thaw_status build_pooling(chain *c, thaw_error *err) {
 }
 
 static thaw_status build_dense(chain *c, thaw_error *err) {
-    hf_importer *im = c->im;
+    bert_importer *im = c->im;
     const char *name = json_text(c->settings.root, "activation_function");
-    const hf_activation *f = hf_find_activation(name ? name : "tanh");
+    const bert_activation *f = bert_find_activation(name ? name : "tanh");
     if (!f)
         return FAIL(err, THAW_ERROR_UNSUPPORTED,
                     "%s: activation_function is \"%s\", which thaw does not support",
@@ -151,13 +151,13 @@ static thaw_status build_dense(chain *c, thaw_error *err) {
     int64_t out = c->width;
     TRY(hf_settings_size(&out, &c->settings, "out_features", err));
     /* Every Dense calls its weights the same, so they take their folder's name too. */
-    TRY(hf_list_weights(im, c->folder, HF_NAME(im, "%s.", c->name), err));
-    const char *module = HF_NAME(im, "%s.linear", c->name);
-    value *matrix = hf_constant(im, module, "weight", (shape){2, {out, c->width}});
+    TRY(hf_list_weights(im, c->folder, BERT_NAME(im, "%s.", c->name), err));
+    const char *module = BERT_NAME(im, "%s.linear", c->name);
+    value *matrix = bert_constant(im, module, BERT_MATRIX, (shape){2, {out, c->width}});
     value *bias = json_flag(c->settings.root, "bias", true)
-                      ? hf_constant(im, module, "bias", (shape){1, {out}})
+                      ? bert_constant(im, module, BERT_BIAS, (shape){1, {out}})
                       : NULL;
-    c->vector = hf_activate(&im->b, f, build_linear(&im->b, c->vector, matrix, bias, true));
+    c->vector = bert_activate(&im->b, f, build_linear(&im->b, c->vector, matrix, bias, true));
     c->width = out;
     return THAW_OK;
 }
@@ -198,7 +198,7 @@ static thaw_status build_module(chain *c, const hf_layout *layout, size_t index,
     if (!kind || kind->takes_tokens != (index == 1))
         return refuse_module(layout, index, err);
     TRY(find_module(c->folder, layout->folder, module, err));
-    c->im->b.name = c->name = HF_NAME(c->im, "%s", path && *path ? path : kind->class_name);
+    c->im->b.name = c->name = BERT_NAME(c->im, "%s", path && *path ? path : kind->class_name);
     thaw_status status =
         hf_settings_read(&c->settings, c->folder, "config.json", kind->needs_config, err);
     if (status == THAW_OK)
@@ -237,10 +237,10 @@ static thaw_status check_model_settings(const hf_layout *layout, thaw_error *err
     return status;
 }
 
-void hf_build_sentence_model(hf_importer *im, const hf_layout *layout) {
+void hf_build_sentence_model(bert_importer *im, const hf_layout *layout) {
     builder *b = &im->b;
     b->status = check_model_settings(layout, b->err);
-    chain c = {.im = im, .encoding = hf_build_encoder(im, false)};
+    chain c = {.im = im, .encoding = bert_build_encoder(im, false)};
     for (size_t i = 1; i < json_length(layout->modules) && b->status == THAW_OK; i++) {
         thaw_status status = build_module(&c, layout, i, b->err);
         if (status != THAW_OK)
@@ -249,6 +249,6 @@ void hf_build_sentence_model(hf_importer *im, const hf_layout *layout) {
     if (b->status != THAW_OK)
         return;
     im->model->text.task = THAW_TASK_EMBED;
-    hf_add_output(im, SENTENCE, c.vector);
-    hf_add_output(im, "last_hidden_state", c.encoding.states);
+    bert_add_output(im, SENTENCE, c.vector);
+    bert_add_output(im, "last_hidden_state", c.encoding.states);
 }

@@ -1,61 +1,119 @@
-/* Finding a folder's weights, and keeping count of which the model asks for. */
+/* Finding the files of a folder's weights, and listing what they hold. */
 #include <string.h>
 
+#include "formats/hdf5/hdf5.h"
+#include "formats/hf/hf.h"
 #include "formats/hf/importer.h"
 #include "formats/safetensors/safetensors.h"
 
 #define WHOLE_FILE "model.safetensors"
-#define SHARD_INDEX "model.safetensors.index.json"
+#define KERAS_FILE "tf_model.h5"
+#define SHARDED ".index.json"
 
-/* How many bytes of names go into a message. */
-enum { MISSING_ROOM = 1400, UNUSED_ROOM = 100 };
+typedef struct listing listing;
 
-static hf_weight *find_named(const hf_importer *im, const char *name) {
-    size_t place = name_table_get(&im->places, name, strlen(name));
-    return place == NAME_ABSENT ? NULL : &im->weights.items[place];
+typedef struct container {
+    const char *whole, *index;
+    thaw_status (*list)(const listing *l, const file *f, thaw_error *err);
+} container;
+
+struct listing {
+    bert_importer *im;
+    const container *kind;
+    const char *folder, *scope;
+};
+
+static thaw_status keep_weight(const weight **out, const listing *l, weight w, thaw_error *err) {
+    thaw_model *m = l->im->model;
+    w.name = arena_printf(&m->memory, "%s%s", l->scope, w.name);
+    if (!w.name)
+        return arena_fail(&m->memory, err);
+    size_t twin = name_table_get(&l->im->places, w.name, strlen(w.name));
+    if (twin < l->im->weights.count)
+        return FAIL(err, THAW_ERROR_MODEL, "%s: tensor \"%s\" is also in %s", w.file->path, w.name,
+                    l->im->weights.items[twin].stored->file->path);
+    return model_add_weight(out, m, &w, err);
 }
 
-static thaw_status add_weight(hf_importer *im, weight w, const char *scope, thaw_error *err) {
-    w.name = arena_printf(&im->model->memory, "%s%s", scope, w.name);
-    if (!w.name)
-        return arena_fail(&im->model->memory, err);
-    const hf_weight *twin = find_named(im, w.name);
-    if (twin)
-        return FAIL(err, THAW_ERROR_MODEL, "%s: tensor \"%s\" is also in %s", w.file->path, w.name,
-                    twin->stored->file->path);
-    hf_weight entry = {0};
-    TRY(model_add_weight(&entry.stored, im->model, &w, err));
-    if (!VEC_PUSH(&im->weights, entry) ||
-        !name_table_put(&im->places, w.name, strlen(w.name), im->weights.count - 1))
-        return FAIL_MEMORY(err);
-    const char *prefix = im->config.family->weight_prefix;
-    if (strncmp(w.name, prefix, strlen(prefix)) == 0)
-        im->prefix = prefix;
+static thaw_status add_tensors(const listing *l, safetensors *contents, thaw_error *err) {
+    TRY(safetensors_list(contents, err));
+    for (size_t i = 0; i < contents->tensors.count; i++) {
+        const weight *w;
+        TRY(keep_weight(&w, l, contents->tensors.items[i], err));
+        TRY(bert_add(l->im, w, w->name, err));
+    }
     return THAW_OK;
 }
 
-static thaw_status list_file(hf_importer *im, const char *folder, const char *name,
-                             const char *scope, thaw_error *err) {
-    path_buffer path;
-    const file *f;
-    TRY(path_inside(path, folder, name, err));
-    if (!path_is_file(path))
-        return FAIL(err, THAW_ERROR_MODEL,
-                    "%s: the shard %s, which " SHARD_INDEX " names, is missing; download it",
-                    folder, name);
-    TRY(model_open_file(&f, im->model, path, err));
+static thaw_status list_safetensors(const listing *l, const file *f, thaw_error *err) {
     safetensors contents;
     thaw_status status = safetensors_open(&contents, f, err);
     if (status == THAW_OK)
-        status = safetensors_list(&contents, err);
-    for (size_t i = 0; status == THAW_OK && i < contents.tensors.count; i++)
-        status = add_weight(im, contents.tensors.items[i], scope, err);
+        status = add_tensors(l, &contents, err);
     safetensors_close(&contents);
     return status;
 }
 
-static thaw_status list_shards(hf_importer *im, const char *folder, const hf_settings *index,
-                               name_table *listed, const char *scope, thaw_error *err) {
+/* A path is a layer's group and then the variable's name. Tied embeddings are in two groups. */
+static thaw_status add_datasets(const listing *l, const hdf5_file *h, name_table *seen,
+                                thaw_error *err) {
+    size_t count;
+    const hdf5_dataset *datasets = hdf5_datasets(h, &count);
+    for (size_t i = 0; i < count; i++) {
+        const weight *w;
+        TRY(hdf5_check(h, &datasets[i], err));
+        TRY(keep_weight(&w, l, datasets[i].weight, err));
+        const char *variable = w->name + strcspn(w->name, "/");
+        if (strstr(variable, "/embeddings/") &&
+            name_table_get(seen, variable, strlen(variable)) != NAME_ABSENT)
+            continue;
+        if (!name_table_put(seen, variable, strlen(variable), i))
+            return FAIL_MEMORY(err);
+        TRY(bert_add_variable(l->im, w, w->name, err));
+    }
+    return THAW_OK;
+}
+
+static thaw_status list_keras(const listing *l, const file *f, thaw_error *err) {
+    hdf5_file *h;
+    TRY(hdf5_open(&h, f, 0, f->size, err));
+    l->im->config.mask_value = l->im->names.tensorflow_mask;
+    name_table seen = {0};
+    thaw_status status = add_datasets(l, h, &seen, err);
+    name_table_free(&seen);
+    hdf5_close(h);
+    return status;
+}
+
+static const container containers[] = {{WHOLE_FILE, WHOLE_FILE SHARDED, list_safetensors},
+                                       {KERAS_FILE, KERAS_FILE SHARDED, list_keras}};
+
+static const container *find_container(const char *folder) {
+    for (size_t i = 0; i < COUNT_OF(containers); i++)
+        if (folder_has_file(folder, containers[i].whole) ||
+            folder_has_file(folder, containers[i].index))
+            return &containers[i];
+    return NULL;
+}
+
+bool hf_has_weights(const char *folder) {
+    return find_container(folder) != NULL;
+}
+
+static thaw_status list_file(const listing *l, const char *name, thaw_error *err) {
+    path_buffer path;
+    const file *f;
+    TRY(path_inside(path, l->folder, name, err));
+    if (!path_is_file(path))
+        return FAIL(err, THAW_ERROR_MODEL,
+                    "%s: the shard %s, which %s names, is missing; download it", l->folder, name,
+                    l->kind->index);
+    TRY(model_open_file(&f, l->im->model, path, err));
+    return l->kind->list(l, f, err);
+}
+
+static thaw_status list_shards(const listing *l, const hf_settings *index, name_table *listed,
+                               thaw_error *err) {
     json_object *map = json_member(index->root, "weight_map", json_type_object);
     if (!map)
         return FAIL(err, THAW_ERROR_MODEL, "%s: there is no weight_map", index->path);
@@ -69,7 +127,7 @@ static thaw_status list_shards(hf_importer *im, const char *folder, const hf_set
             continue;
         if (!name_table_put(listed, shard, strlen(shard), 0))
             return FAIL_MEMORY(err);
-        TRY(list_file(im, folder, shard, scope, err));
+        TRY(list_file(l, shard, err));
     }
     return THAW_OK;
 }
@@ -81,127 +139,40 @@ static thaw_status fail_without_weights(const char *folder, thaw_error *err) {
     } others[] = {
         {"pytorch_model.bin", pickle, ""},
         {"pytorch_model.bin.index.json", pickle, ""},
-        {"tf_model.h5", "a Keras file", ", from_tf=True"},
-        {"tf_model.h5.index.json", "a Keras file", ", from_tf=True"},
         {"flax_model.msgpack", "a Flax file", ", from_flax=True"},
         {"flax_model.msgpack.index.json", "a Flax file", ", from_flax=True"},
     };
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (folder_has_file(folder, others[i].name))
-            return FAIL(err, THAW_ERROR_UNSUPPORTED,
-                        "%s: the weights are in %s (%s), and thaw reads only " WHOLE_FILE
-                        "; to write that, load the model in Python with from_pretrained(folder%s) "
-                        "and call save_pretrained(folder)",
-                        folder, others[i].name, others[i].kind, others[i].option);
+            return FAIL(
+                err, THAW_ERROR_UNSUPPORTED,
+                "%s: the weights are in %s (%s), which thaw does not read; to write " WHOLE_FILE
+                ", load the model in Python with from_pretrained(folder%s) "
+                "and call save_pretrained(folder)",
+                folder, others[i].name, others[i].kind, others[i].option);
     if (folder_has_file(folder, "model.onnx") || folder_has_file(folder, "onnx/model.onnx"))
         return FAIL(err, THAW_ERROR_UNSUPPORTED,
                     "%s: the weights are in model.onnx, and thaw does not read ONNX; use the model "
                     "that it was exported from, with its " WHOLE_FILE,
                     folder);
     return FAIL(err, THAW_ERROR_MODEL,
-                "%s: there are no weights: the folder has neither " WHOLE_FILE " nor " SHARD_INDEX,
+                "%s: there are no weights: the folder has neither " WHOLE_FILE " nor " KERAS_FILE,
                 folder);
 }
 
-thaw_status hf_list_weights(hf_importer *im, const char *folder, const char *scope,
+thaw_status hf_list_weights(bert_importer *im, const char *folder, const char *scope,
                             thaw_error *err) {
-    if (folder_has_file(folder, WHOLE_FILE))
-        return list_file(im, folder, WHOLE_FILE, scope, err);
-    if (!folder_has_file(folder, SHARD_INDEX))
+    listing l = {im, find_container(folder), folder, scope};
+    if (!l.kind)
         return fail_without_weights(folder, err);
+    if (folder_has_file(folder, l.kind->whole))
+        return list_file(&l, l.kind->whole, err);
     hf_settings index;
     name_table listed = {0};
-    thaw_status status = hf_settings_read(&index, folder, SHARD_INDEX, true, err);
+    thaw_status status = hf_settings_read(&index, folder, l.kind->index, true, err);
     if (status == THAW_OK)
-        status = list_shards(im, folder, &index, &listed, scope, err);
+        status = list_shards(&l, &index, &listed, err);
     name_table_free(&listed);
     json_object_put(index.root);
     return status;
-}
-
-const char *hf_keep_name(hf_importer *im, const char *name) {
-    if (!name)
-        builder_fail_memory(&im->b);
-    return name ? name : "";
-}
-
-static hf_weight *find_part(const hf_importer *im, const char *module, const char *part) {
-    path_buffer name;
-    return path_format(name, NULL, "%s.%s", module, part) == THAW_OK ? find_named(im, name) : NULL;
-}
-
-hf_weight *hf_find(const hf_importer *im, const char *module, const char *part) {
-    hf_weight *found = find_part(im, module, part);
-    if (found || !strstr(module, "LayerNorm"))
-        return found;
-    return find_part(im, module, strcmp(part, "weight") == 0 ? "gamma" : "beta");
-}
-
-static void list_name(name_list *list, size_t room, const char *name) {
-    list->count++;
-    if (list->text.size < room)
-        buffer_printf(&list->text, "%s%.200s", list->shown++ ? ", " : "", name);
-}
-
-static const char *finish_list(name_list *list) {
-    if (list->shown < list->count)
-        buffer_printf(&list->text, " and %zu more", list->count - list->shown);
-    return list->text.failed ? "(out of memory)" : list->text.data;
-}
-
-value *hf_constant(hf_importer *im, const char *module, const char *part, shape wanted) {
-    builder *b = &im->b;
-    hf_weight *found = hf_find(im, module, part);
-    if (!found) {
-        /* Past a failure of another kind the walk is no guide to what the model needs. */
-        if (b->status == THAW_OK || im->missing.count > 0)
-            list_name(&im->missing, MISSING_ROOM, HF_NAME(im, "%s.%s", module, part));
-        return builder_fail(b, THAW_ERROR_MODEL, "weights are missing");
-    }
-    const weight *w = found->stored;
-    found->expected = true;
-    if (!dtype_is_float(w->dtype))
-        return builder_fail(b, THAW_ERROR_UNSUPPORTED,
-                            "%s: tensor \"%s\" is %s, and thaw reads no quantized weights; use the "
-                            "original model",
-                            w->file->path, w->name, dtype_name(w->dtype));
-    if (!shape_equal(&w->shape, &wanted))
-        return builder_fail(b, THAW_ERROR_MODEL,
-                            "%s: tensor \"%s\" has the shape %s, but config.json calls for %s; the "
-                            "two are not of one model",
-                            w->file->path, w->name, shape_text(&w->shape).text,
-                            shape_text(&wanted).text);
-    if (!found->constant)
-        found->constant = build_name(b, build_constant(b, w, THAW_FLOAT32), w->name);
-    return found->constant;
-}
-
-void hf_pass_over(hf_importer *im, const char *module, const char *part) {
-    hf_weight *found = find_part(im, module, part);
-    if (found)
-        found->expected = true;
-}
-
-static void report_unused(const hf_importer *im, const char *folder) {
-    name_list unused = {0};
-    for (size_t i = 0; i < im->weights.count; i++)
-        if (!im->weights.items[i].expected)
-            list_name(&unused, UNUSED_ROOM, im->weights.items[i].stored->name);
-    if (unused.count > 0)
-        report_notice(im->options->reporter, "%s: the model does not use %s", folder,
-                      finish_list(&unused));
-    buffer_free(&unused.text);
-}
-
-thaw_status hf_account_for_weights(hf_importer *im, const char *folder, thaw_error *err) {
-    const hf_config *c = &im->config;
-    if (im->missing.count > 0)
-        return FAIL(err, THAW_ERROR_MODEL,
-                    "%s: %s lacks %zu of its weights: %s. Check that the weights and config.json, "
-                    "with its \"architectures\", are of one model",
-                    folder, c->architecture ? c->architecture : "the model", im->missing.count,
-                    finish_list(&im->missing));
-    TRY(im->b.status);
-    report_unused(im, im->model->name);
-    return THAW_OK;
 }

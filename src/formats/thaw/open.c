@@ -154,9 +154,9 @@ static thaw_status import_tokenizer(thaw_tokenizer **out, safetensors *s, const 
     TRY(open_container(s, f, err));
     const weight *w = find_bytes(s, NATIVE_TOKENIZER);
     if (!w)
-        return FAIL(err, THAW_ERROR_MODEL, "%s: the file holds no tokenizer; name one with --vocab",
-                    f->path);
-    return read_tokenizer(out, w, NULL, options, err);
+        return FAIL(err, THAW_ERROR_NOT_FOUND,
+                    "%s: the file holds no tokenizer; name one with --vocab", f->path);
+    return read_tokenizer(out, w, options->meter, options, err);
 }
 
 thaw_status native_load_tokenizer(thaw_tokenizer **out, const char *path,

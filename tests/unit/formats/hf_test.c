@@ -52,7 +52,7 @@ TEST(orders_labels_and_scores_as_the_pipeline_does) {
     assert_fails(open_with(&t, DISTILBERT ",\"id2label\":{\"1\":\"a\",\"2\":\"b\",\"3\":\"c\"}"),
                  THAW_ERROR_MODEL, "id2label");
     assert_fails(open_with(&t, DISTILBERT ",\"id2label\":{\"0\":\"a\"}"), THAW_ERROR_MODEL,
-                 "\"classifier.weight\" has the shape [3, 4], but config.json calls for [1, 4]");
+                 "\"classifier.weight\" has the shape [3, 4], but the config calls for [1, 4]");
 
     tiny_bert(&t, "bert.", true);
     tiny_linear(&t, "classifier", WIDTH, 1);
@@ -157,8 +157,7 @@ TEST(refuses_what_it_would_not_follow) {
 }
 
 TEST(says_which_other_weights_a_folder_has) {
-    static const char *const others[] = {"model.onnx", "flax_model.msgpack", "tf_model.h5",
-                                         "pytorch_model.bin"};
+    static const char *const others[] = {"model.onnx", "flax_model.msgpack", "pytorch_model.bin"};
     tiny_folder t = tiny_start("others");
     assert_fails(open_with(&t, ""), THAW_ERROR_MODEL, "there are no weights");
     for (size_t i = 0; i < COUNT_OF(others); i++) {

@@ -30,6 +30,24 @@ TEST(a_tokenizer_needs_no_weights_and_is_not_the_whole_model) {
     assert_fetched(fixture.weights);
 }
 
+TEST(a_base_needs_its_config_but_no_weights) {
+    assert_ok(store_resolve(fixture.folder, TINY, STORE_WITHOUT_WEIGHTS, NULL, &test_error));
+    assert_true(folder_has_file(fixture.folder, "config.json"));
+    assert_true(folder_has_file(fixture.folder, "vocab.txt"));
+    assert_int_equal(fixture.weights->downloads, 0);
+}
+
+TEST(keras_weights_are_downloaded_only_for_want_of_safetensors) {
+    const mock_file *keras = mock_hub_put("tf_model.h5", "keras");
+    assert_ok(resolve(TINY));
+    assert_int_equal(keras->downloads, 0);
+    set_up_hub(NULL);
+    remove_weights();
+    keras = mock_hub_put("tf_model.h5", "keras");
+    assert_ok(resolve(TINY));
+    assert_fetched(keras);
+}
+
 TEST(a_mirror_serves_a_repository_of_only_a_tokenizer) {
     hub.mirror = true;
     hub.file_count = 0;
@@ -92,8 +110,8 @@ TEST(names_in_a_repository_cannot_leave_the_cache) {
         {INDEX, "{\"weight_map\": {\"a\": \"../../x.safetensors\"}}", "not plainly inside"},
         {INDEX, "{\"weight_map\": {\"a\": \"/x.safetensors\"}}", "not plainly inside"},
         {INDEX, "{\"weight_map\": {\"a\": \"\\u001b.safetensors\"}}", "not plainly inside"},
-        {INDEX, "{\"weight_map\": {\"a\": \"x.bin\"}}", "not a .safetensors file"},
-        {INDEX, "{\"weight_map\": {\"a\": 7}}", "not a .safetensors file"},
+        {INDEX, "{\"weight_map\": {\"a\": \"x.bin\"}}", "not a .safetensors or .h5 file"},
+        {INDEX, "{\"weight_map\": {\"a\": 7}}", "not a .safetensors or .h5 file"},
         {INDEX, "[]", "weight_map"},
         {"modules.json", "[{\"path\": \"a/../..\"}]", "not plainly inside"},
         {"modules.json", "{}", "list of modules"},
@@ -112,6 +130,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         HUB_TEST(only_what_thaw_reads_is_downloaded),
         HUB_TEST(a_tokenizer_needs_no_weights_and_is_not_the_whole_model),
+        HUB_TEST(a_base_needs_its_config_but_no_weights),
+        HUB_TEST(keras_weights_are_downloaded_only_for_want_of_safetensors),
         HUB_TEST(a_mirror_serves_a_repository_of_only_a_tokenizer),
         HUB_TEST(each_shard_is_downloaded_once),
         HUB_TEST(sentence_transformers_modules_are_fetched),

@@ -1,0 +1,43 @@
+/* What must be known of a BERT besides its weights. */
+#ifndef THAW_FORMATS_BERT_CONFIG_H
+#define THAW_FORMATS_BERT_CONFIG_H
+
+#include "ops/build.h"
+#include "text/predict.h"
+
+typedef enum bert_size {
+    BERT_WORDS,
+    BERT_POSITIONS,
+    BERT_SEGMENTS,
+    BERT_WIDTH,
+    BERT_INNER_WIDTH,
+    BERT_LAYERS,
+    BERT_HEADS,
+    BERT_SIZES
+} bert_size;
+
+enum { BERT_MAX_LAYERS = 4096 };
+
+#define BERT_EPSILON 1e-12
+
+typedef struct bert_activation {
+    const char *name;
+    const op_def *op; /* NULL for none at all. */
+    bool gates;       /* x op(x), not op(x). */
+} bert_activation;
+
+/* By the name that `transformers` gives it, or that of its torch class; NULL if it is unknown. */
+const bert_activation *bert_find_activation(const char *name);
+value *bert_activate(builder *b, const bert_activation *f, value *x);
+
+/* A source that does not know a size or the activation leaves it zero. */
+typedef struct bert_config {
+    int64_t sizes[BERT_SIZES];
+    const bert_activation *activation;
+    double epsilon, mask_value;
+    int64_t labels;    /* 0 for as many as the head's weights have. */
+    score_kind scores; /* Of a classifier. */
+    bool untied;       /* Words are scored by a matrix of their own, not by their embeddings. */
+} bert_config;
+
+#endif

@@ -1,0 +1,40 @@
+/* Writing an archive's entries into an empty folder. Only plain files and folders are ever made, so
+ * a name without ".." cannot lead out of it. */
+#ifndef THAW_STORE_UNPACK_H
+#define THAW_STORE_UNPACK_H
+
+#include <sys/types.h>
+
+#include "base/path.h"
+
+typedef struct unpacking {
+    const char *folder;
+    uint64_t limit, used; /* Bytes. */
+} unpacking;
+
+typedef enum entry_kind { ENTRY_FILE, ENTRY_FOLDER, ENTRY_OTHER } entry_kind;
+
+typedef struct packed_entry {
+    const char *name;
+    entry_kind kind;
+    /* Gives the number of bytes read: 0 at the end, and less if the archive is damaged. */
+    ssize_t (*read)(void *source, void *into, size_t size);
+    void *source;
+} packed_entry;
+
+thaw_status unpack_entry(unpacking *u, const packed_entry *entry, thaw_error *err);
+
+static inline thaw_status unpack_fail_damaged(thaw_error *err) {
+    return FAIL(err, THAW_ERROR_MODEL,
+                "the archive is damaged or cut short; copy or download it again");
+}
+
+/* False also for the zips that are themselves a model's file, as those of Keras and PyTorch are. */
+bool zip_holds_folder(const char *path);
+thaw_status zip_unpack(unpacking *u, const char *path, thaw_error *err);
+
+/* Gzipped or not. */
+bool tar_holds_folder(const char *path);
+thaw_status tar_unpack(unpacking *u, const char *path, thaw_error *err);
+
+#endif
