@@ -18,8 +18,10 @@ static thaw_status infer_pool(const op_typing *t) {
 }
 
 static void keep_larger(float *restrict y, const float *restrict x, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        y[i] = (x[i] > y[i]) | (isnan(x[i]) != 0) ? x[i] : y[i];
+    for (size_t i = 0; i < count; i++) {
+        float larger = x[i] > y[i] ? x[i] : y[i];
+        y[i] = isnan(x[i]) ? x[i] : larger;
+    }
 }
 
 static void add_to(float *restrict y, const float *restrict x, size_t count) {
