@@ -13,7 +13,7 @@ thaw_layer(formats
         tensorflow/lower_cells.c tensorflow/lower_image.c tensorflow/lower_layers.c
         tensorflow/lower_window.c
         tensorflow/text_format.c tensorflow/text_lexer.c tensorflow/text_schema.c
-        tensorflow/lower_example.c tensorflow/lower_strings.c
+        tensorflow/lower_example.c tensorflow/lower_sparse.c tensorflow/lower_strings.c
         saved_model/dropout.c saved_model/meta_graph.c saved_model/ports.c saved_model/prune.c
         saved_model/resources.c saved_model/saved_model.c saved_model/table_file.c
         saved_model/trace.c

@@ -42,6 +42,8 @@ static size_t translate_escape(buffer *out, byte_string rest, bool in_class) {
         buffer_puts(out, in_class ? "\\t\\n\\f\\r\\x20" : "[\\t\\n\\f\\r\\x20]");
     else if (letter == 'S')
         buffer_puts(out, in_class ? "\\S\\x0b" : "[\\S\\x0b]");
+    else if (letter == 'A' || letter == 'z') /* Only these heed PCRE2_NOTBOL and PCRE2_NOTEOL. */
+        buffer_puts(out, letter == 'A' ? "(?-m:^)" : "(?-m:$)");
     else if (letter == 'v')
         buffer_puts(out, "\\x0b");
     else
@@ -76,13 +78,13 @@ static void translate(buffer *out, byte_string pattern) {
     }
 }
 
-static thaw_status compile(pcre2_code **out, byte_string pattern, uint32_t options,
-                           thaw_error *err) {
+static thaw_status compile(pcre2_code **out, byte_string pattern, thaw_error *err) {
     buffer text = {0};
     int problem = PCRE2_ERROR_HEAP_FAILED;
     size_t offset;
     translate(&text, pattern);
-    options |= PCRE2_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_ALT_CIRCUMFLEX | PCRE2_NEVER_BACKSLASH_C;
+    uint32_t options =
+        PCRE2_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_ALT_CIRCUMFLEX | PCRE2_NEVER_BACKSLASH_C;
     *out = text.failed
                ? NULL
                : pcre2_compile((PCRE2_SPTR)text.data, text.size, options, &problem, &offset, NULL);
@@ -97,8 +99,7 @@ static thaw_status compile(pcre2_code **out, byte_string pattern, uint32_t optio
 
 typedef struct {
     const op_call *call;
-    /* For valid UTF-8 and for any bytes; the second checks the subject again at every match. */
-    pcre2_code *codes[2];
+    pcre2_code *code;
     pcre2_match_context *limits;
     pcre2_match_data *data;
     const size_t *groups; /* Where each starts and ends, after a match. */
@@ -113,31 +114,23 @@ static thaw_status matcher_start(matcher *m, const op_call *c) {
     pcre2_set_match_limit(m->limits, MOST_STEPS);
     pcre2_set_heap_limit(m->limits, MOST_HEAP);
     m->groups = pcre2_get_ovector_pointer(m->data);
-    return THAW_OK;
+    return compile(&m->code, string_at(c->in[PATTERN]->data, 0), c->err);
 }
 
 static void matcher_free(matcher *m) {
-    pcre2_code_free(m->codes[0]);
-    pcre2_code_free(m->codes[1]);
+    pcre2_code_free(m->code);
     pcre2_match_context_free(m->limits);
     pcre2_match_data_free(m->data);
 }
 
-static bool is_broken(byte_string text) {
-    return utf8_valid_size(text.data, text.size) < text.size;
-}
-
-static thaw_status match(matcher *m, byte_string text, bool broken, size_t from, uint32_t options) {
-    const op_call *c = m->call;
-    if (!m->codes[broken])
-        TRY(compile(&m->codes[broken], string_at(c->in[PATTERN]->data, 0),
-                    broken ? PCRE2_MATCH_INVALID_UTF : 0, c->err));
-    int result = pcre2_match(m->codes[broken], (PCRE2_SPTR)text.data, text.size, from,
-                             options | (broken ? 0 : PCRE2_NO_UTF_CHECK), m->data, m->limits);
+/* `text` must be valid UTF-8. */
+static thaw_status match(matcher *m, byte_string text, size_t from, uint32_t options) {
+    int result = pcre2_match(m->code, (PCRE2_SPTR)text.data, text.size, from,
+                             options | PCRE2_NO_UTF_CHECK, m->data, m->limits);
     m->group_count = result < 0 ? 0 : result == 0 ? GROUPS : result;
     if (result >= 0 || result == PCRE2_ERROR_NOMATCH)
         return THAW_OK;
-    return MISFIT(c, "a regular expression takes too much work on a string of %zu bytes",
+    return MISFIT(m->call, "a regular expression takes too much work on a string of %zu bytes",
                   text.size);
 }
 
@@ -146,7 +139,7 @@ static thaw_status check_pattern(const op_typing *t) {
     pcre2_code *code = NULL;
     TRY(expect_single_string(t, PATTERN));
     if (t->in[PATTERN]->data && !t->in[SUBJECTS]->data)
-        TRY(compile(&code, string_at(t->in[PATTERN]->data, 0), 0, t->err));
+        TRY(compile(&code, string_at(t->in[PATTERN]->data, 0), t->err));
     pcre2_code_free(code);
     return THAW_OK;
 }
@@ -162,8 +155,8 @@ static thaw_status eval_match(const op_call *c) {
     for (size_t i = 0, count = tensor_count(c->out); i < count && status == THAW_OK; i++) {
         byte_string text = string_at(c->in[SUBJECTS]->data, i);
         m.group_count = 0;
-        if (!is_broken(text))
-            status = match(&m, text, false, 0, PCRE2_ANCHORED | PCRE2_ENDANCHORED);
+        if (utf8_valid_size(text.data, text.size) == text.size)
+            status = match(&m, text, 0, PCRE2_ANCHORED | PCRE2_ENDANCHORED);
         ((uint8_t *)c->out->data)[i] = m.group_count > 0;
     }
     matcher_free(&m);
@@ -194,13 +187,11 @@ static thaw_status put_rewrite(buffer *out, const matcher *m, byte_string text) 
 }
 
 /* As in RE2, an empty match does not count where the last match ended. */
-static thaw_status replace(buffer *out, const op_call *c, size_t index, void *context) {
-    matcher *m = context;
-    byte_string text = string_at(c->in[SUBJECTS]->data, index);
-    bool broken = is_broken(text);
+static thaw_status replace_in(buffer *out, matcher *m, byte_string text, uint32_t options,
+                              bool *done) {
     size_t copied = 0, last_end = SIZE_MAX, step;
-    for (size_t from = 0; from <= text.size;) {
-        TRY(match(m, text, broken, from, 0));
+    for (size_t from = 0; from <= text.size && !*done;) {
+        TRY(match(m, text, from, options));
         if (m->group_count == 0 || m->groups[0] < copied || m->groups[1] < m->groups[0])
             break;
         if (m->groups[1] == last_end) {
@@ -213,11 +204,24 @@ static thaw_status replace(buffer *out, const op_call *c, size_t index, void *co
         buffer_append(out, text.data + copied, m->groups[0] - copied);
         TRY(put_rewrite(out, m, text));
         from = copied = last_end = m->groups[1];
-        if (c->attrs[REPLACE_FIRST_ONLY].i)
-            break;
+        *done = m->call->attrs[REPLACE_FIRST_ONLY].i;
     }
     buffer_append(out, text.data + copied, text.size - copied);
     return THAW_OK;
+}
+
+/* A byte that is no part of a character matches nothing, so it stays, between matches. */
+static thaw_status replace(buffer *out, const op_call *c, size_t index, void *context) {
+    byte_string rest = string_at(c->in[SUBJECTS]->data, index);
+    bool done = false;
+    for (uint32_t options = 0;; options = PCRE2_NOTBOL) {
+        byte_string valid = {rest.data, utf8_valid_size(rest.data, rest.size)};
+        if (valid.size == rest.size)
+            return replace_in(out, context, valid, options, &done);
+        TRY(replace_in(out, context, valid, options | PCRE2_NOTEOL, &done));
+        buffer_append(out, rest.data + valid.size, 1);
+        rest = (byte_string){rest.data + valid.size + 1, rest.size - valid.size - 1};
+    }
 }
 
 static thaw_status infer_replace(const op_typing *t) {

@@ -16,25 +16,6 @@ size_t meta_graph_find(const meta_graph *g, const char *tensor_name) {
     return name_table_get(&g->list.by_name, tensor_name, strcspn(tensor_name, ":"));
 }
 
-thaw_status meta_graph_mark_needs(meta_graph *g, bool *reached) {
-    size_t *stack = arena_alloc(&g->memory, g->list.nodes.count, sizeof *stack), depth = 0;
-    if (!stack)
-        return arena_fail(&g->memory, g->err);
-    for (size_t i = 0; i < g->list.nodes.count; i++)
-        if (reached[i])
-            stack[depth++] = i;
-    while (depth > 0) {
-        const tf_linked_node *n = &g->list.nodes.items[stack[--depth]];
-        for (size_t i = 0; i < n->def.input_count; i++) {
-            size_t input = n->edges[i].node;
-            if (!reached[input])
-                stack[depth++] = input;
-            reached[input] = true;
-        }
-    }
-    return THAW_OK;
-}
-
 static value *bound_value(const meta_graph *g, size_t index, tf_lowering *l) {
     if (is_variable_op(l->node->op))
         return variable_build(g, index, l);
@@ -48,16 +29,19 @@ static value *bound_value(const meta_graph *g, size_t index, tf_lowering *l) {
     return g->is_for_training ? dropout_input(l) : NULL;
 }
 
-/* A node that is not kept gives nothing, and no node that is kept reads it. */
 static bool bind(void *context, tf_lowering *l) {
     const meta_graph *g = context;
     size_t index = meta_graph_find(g, l->node->name);
-    if (index == NAME_ABSENT || !g->facts[index].kept)
-        return index != NAME_ABSENT;
-    value *v = bound_value(g, index, l);
+    value *v = index == NAME_ABSENT ? NULL : bound_value(g, index, l);
     if (v)
         tf_give(l, v);
     return v != NULL;
+}
+
+static bool is_root(void *context, const tf_node *n) {
+    const meta_graph *g = context;
+    size_t index = meta_graph_find(g, n->name);
+    return index != NAME_ABSENT && g->facts[index].is_root;
 }
 
 static thaw_status import(meta_graph *g) {
@@ -71,9 +55,9 @@ static thaw_status import(meta_graph *g) {
     if (!g->facts)
         return arena_fail(&g->memory, g->err);
     TRY(trace_setup(g));
-    TRY(prune_graph(g));
+    prune_graph(g);
     TRY(source->status);
-    TRY(tf_import_graph(g->model, graph_def, &(tf_bindings){bind, g}, g->err));
+    TRY(tf_import_graph(g->model, graph_def, &(tf_bindings){bind, g, is_root}, g->err));
     thaw_status status = ports_add(g);
     TRY(source->status);
     return error_at(status, g->err, source->name);

@@ -26,7 +26,11 @@ typedef struct traced {
 typedef struct node_facts {
     traced content;      /* What a variable or a table was given, or an asset's node is fed. */
     const char *problem; /* Why a table could not be filled. */
-    bool is_asset, for_training, needs_input, has_reader, kept;
+    bool is_asset;
+    bool is_root;                /* It is to be lowered, with all that it needs. */
+    bool for_training;           /* Or for saving, or initialising. */
+    bool needs_input, has_value; /* It depends on an input; on that, a variable or a table. */
+    bool has_reader;             /* Other than one for training. */
 } node_facts;
 
 typedef struct meta_graph {
@@ -47,9 +51,6 @@ thaw_status meta_graph_import(meta_graph *g);
 
 /* The node of a tensor's name, or NAME_ABSENT. */
 size_t meta_graph_find(const meta_graph *g, const char *tensor_name);
-
-/* Marks in `reached`, by node, all that the nodes already marked there need. */
-thaw_status meta_graph_mark_needs(meta_graph *g, bool *reached);
 
 bool is_variable_op(const char *op);
 bool is_table_op(const char *op);
@@ -80,12 +81,12 @@ thaw_status table_file_read(tensor *keys, tensor *values, const char *path, cons
 /* ---- prune.c ---- */
 
 /* Fills in the rest of the facts. */
-thaw_status prune_graph(meta_graph *g);
+void prune_graph(meta_graph *g);
 
 /* ---- ports.c ---- */
 
-/* Marks the nodes that any signature names. */
-void ports_mark(meta_graph *g, bool *named);
+/* Makes roots of the nodes that any signature names. */
+void ports_mark(meta_graph *g);
 
 /* Gives the model its signatures, once the graph is lowered. */
 thaw_status ports_add(meta_graph *g);

@@ -41,17 +41,17 @@ static bool next_signature(proto_cursor *message, proto_cursor *name, proto_curs
 }
 
 static void mark_node(meta_graph *g, const char *key, const char *part, const char *tensor_name,
-                      void *named) {
-    (void)key, (void)part;
+                      void *context) {
+    (void)key, (void)part, (void)context;
     size_t index = meta_graph_find(g, tensor_name);
     if (index != NAME_ABSENT)
-        ((bool *)named)[index] = true;
+        g->facts[index].is_root = true;
 }
 
-void ports_mark(meta_graph *g, bool *named) {
+void ports_mark(meta_graph *g) {
     for (proto_cursor rest = g->message, name, def; next_signature(&rest, &name, &def);) {
-        visit_tensors(g, def, SIGNATURE_INPUTS, mark_node, named);
-        visit_tensors(g, def, SIGNATURE_OUTPUTS, mark_node, named);
+        visit_tensors(g, def, SIGNATURE_INPUTS, mark_node, NULL);
+        visit_tensors(g, def, SIGNATURE_OUTPUTS, mark_node, NULL);
     }
 }
 

@@ -38,8 +38,7 @@ static bool is_input_op(const char *op) {
            starts_with(op, "IteratorGetNext");
 }
 
-/* Also sets `has_value[index]`, if the node depends on an input, a variable or a table. */
-static void classify(meta_graph *g, size_t index, bool *has_value) {
+static void classify(meta_graph *g, size_t index) {
     const tf_linked_node *n = &g->list.nodes.items[index];
     node_facts *f = &g->facts[index];
     bool is_variable = is_variable_op(n->def.op);
@@ -47,42 +46,34 @@ static void classify(meta_graph *g, size_t index, bool *has_value) {
     f->for_training = is_training_op(n->def.op) || is_gradient(n->def.name) || f->is_asset ||
                       (source && source->role == ROLE_OPTIMIZER);
     f->needs_input = is_input_op(n->def.op);
-    has_value[index] = f->needs_input || is_variable || is_table_op(n->def.op);
+    f->has_value = f->needs_input || is_variable || is_table_op(n->def.op);
     for (size_t i = 0; i < n->def.input_count; i++) {
         size_t input = n->edges[i].node;
         if (n->edges[i].is_control)
             continue;
         f->for_training |= g->facts[input].for_training;
         f->needs_input |= g->facts[input].needs_input;
-        has_value[index] |= has_value[input];
+        f->has_value |= g->facts[input].has_value;
     }
 }
 
-static void mark_model(meta_graph *g, bool *roots, bool *has_value) {
+static void mark_model(meta_graph *g) {
     for (size_t i = 0; i < g->list.nodes.count; i++)
-        classify(g, g->list.order[i], has_value);
+        classify(g, g->list.order[i]);
     for (size_t i = 0; i < g->list.nodes.count; i++) {
         const tf_linked_node *n = &g->list.nodes.items[i];
         if (g->facts[i].for_training)
             continue;
         /* A saver ends in a node that nothing reads, but which waits for others. */
         bool waits = n->def.input_count > 0 && n->edges[n->def.input_count - 1].is_control;
-        roots[i] |= has_value[i] || (!n->has_readers && !waits);
+        g->facts[i].is_root |= g->facts[i].has_value || (!n->has_readers && !waits);
         for (size_t k = 0; k < n->def.input_count; k++)
             g->facts[n->edges[k].node].has_reader = true;
     }
 }
 
-thaw_status prune_graph(meta_graph *g) {
-    size_t count = g->list.nodes.count;
-    bool *kept = arena_alloc(&g->memory, count, 2 * sizeof *kept);
-    if (!kept)
-        return arena_fail(&g->memory, g->err);
-    ports_mark(g, kept);
+void prune_graph(meta_graph *g) {
+    ports_mark(g);
     if (!proto_get(g->message, META_OBJECT_GRAPH).number)
-        mark_model(g, kept, kept + count);
-    TRY(meta_graph_mark_needs(g, kept));
-    for (size_t i = 0; i < count; i++)
-        g->facts[i].kept = kept[i];
-    return THAW_OK;
+        mark_model(g);
 }

@@ -5,12 +5,14 @@
 #include <string.h>
 
 #include "formats/saved_model/meta_graph.h"
+#include "formats/tensorflow/library.h"
 
 /* Limits for a damaged file, far above what loading takes. */
 enum { DEEPEST_CALL = 16, MOST_STEPS = 1 << 22, MOST_MADE = 1 << 26 };
 
 typedef struct {
     meta_graph *g;
+    tf_library library;
     size_t steps;
 } tracer;
 
@@ -225,6 +227,31 @@ static thaw_status start_frame(frame *out, tracer *t, const tf_node_list *list, 
     return out->outputs ? THAW_OK : arena_fail(&g->memory, g->err);
 }
 
+static thaw_status trace_call(traced_list *out, const frame *f, const tf_linked_node *n) {
+    enum { ATTR_FUNCTION = 10, FUNCTION_NAME = 1 };
+    meta_graph *g = f->t->g;
+    proto_cursor name =
+        proto_get(tf_attr_field(&n->def, "f", ATTR_FUNCTION).bytes, FUNCTION_NAME).bytes;
+    tf_function *function = tf_library_find(&f->t->library, proto_text(name, &g->memory));
+    if (!function)
+        return FAIL(g->err, THAW_ERROR_MODEL, "%s: node \"%s\" calls a function that is not there",
+                    g->message.source->name, n->def.name);
+    TRY(tf_function_read(function, g->err));
+    const tf_node_list *body = &function->list;
+    frame inner;
+    TRY(start_frame(&inner, f->t, body, f->depth + 1));
+    for (size_t i = 0; i < body->parameter_count; i++) {
+        TRY(make_list(&inner.outputs[i], g, 1));
+        *inner.outputs[i].items = input_of(f, n, i);
+    }
+    for (size_t i = 0; i < body->nodes.count; i++)
+        TRY(trace_node(&inner, body->order[i]));
+    TRY(make_list(out, g, body->results.count));
+    for (size_t i = 0; i < out->count; i++)
+        out->items[i] = output_of(&inner, body->results.items[i]);
+    return THAW_OK;
+}
+
 static thaw_status trace_node(const frame *f, size_t index) {
     meta_graph *g = f->t->g;
     const tf_linked_node *n = &f->list->nodes.items[index];
@@ -235,6 +262,8 @@ static thaw_status trace_node(const frame *f, size_t index) {
     if (strcmp(op, "RestoreV2") == 0 || strcmp(op, "RestoreSlice") == 0 ||
         strcmp(op, "Restore") == 0)
         return trace_restore(out, f, n);
+    if (strcmp(op, "StatefulPartitionedCall") == 0 || strcmp(op, "PartitionedCall") == 0)
+        return trace_call(out, f, n);
     TRY(make_list(out, g, 1));
     *out->items = (traced){.text = op};
     if (f->depth == 0 && (is_variable_op(op) || is_table_op(op)))
@@ -251,6 +280,8 @@ static thaw_status trace_node(const frame *f, size_t index) {
 /* Runs the nodes named in fields `number` of a message, if the graph has them. */
 static thaw_status run_nodes(const frame *f, proto_cursor message, uint32_t number) {
     meta_graph *g = f->t->g;
+    if (proto_size(message) == 0)
+        return THAW_OK;
     bool *needed = arena_alloc(&g->memory, g->list.nodes.count, sizeof *needed);
     if (!needed)
         return arena_fail(&g->memory, g->err);
@@ -259,7 +290,11 @@ static thaw_status run_nodes(const frame *f, proto_cursor message, uint32_t numb
         if (index != NAME_ABSENT)
             needed[index] = true;
     }
-    TRY(meta_graph_mark_needs(g, needed));
+    for (size_t i = g->list.nodes.count; i-- > 0;) {
+        const tf_linked_node *n = &g->list.nodes.items[g->list.order[i]];
+        for (size_t k = 0; needed[g->list.order[i]] && k < n->def.input_count; k++)
+            needed[n->edges[k].node] = true;
+    }
     for (size_t i = 0; i < g->list.nodes.count; i++)
         if (needed[g->list.order[i]])
             TRY(trace_node(f, g->list.order[i]));
@@ -313,13 +348,15 @@ static thaw_status trace(tracer *t) {
     meta_graph *g = t->g;
     frame top;
     note_assets(g);
+    TRY(tf_library_index(&t->library, proto_get(g->message, META_GRAPH).bytes, g->err));
     TRY(start_frame(&top, t, &g->list, 0));
     TRY(run_nodes(&top, proto_get(g->message, META_SAVER).bytes, SAVER_RESTORE_OP));
     return run_initialisers(&top);
 }
 
 thaw_status trace_setup(meta_graph *g) {
-    tracer t = {g};
+    tracer t = {g, .library = {.memory = {.meter = g->model->meter}}};
     thaw_status status = trace(&t);
+    tf_library_free(&t.library);
     return status;
 }

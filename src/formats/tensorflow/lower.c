@@ -42,9 +42,9 @@ void tf_lower_directly(tf_lowering *l) {
 
 const tf_op *tf_find_op(const char *name) {
     static const tf_op *const tables[] = {
-        tf_structure_ops, tf_flow_ops,   tf_list_ops,    tf_math_ops,    tf_array_ops,
-        tf_index_ops,     tf_string_ops, tf_example_ops, tf_scatter_ops, tf_diagonal_ops,
-        tf_window_ops,    tf_layer_ops,  tf_cell_ops,    tf_image_ops};
+        tf_structure_ops, tf_flow_ops,   tf_list_ops,   tf_math_ops,    tf_array_ops,
+        tf_index_ops,     tf_string_ops, tf_sparse_ops, tf_example_ops, tf_scatter_ops,
+        tf_diagonal_ops,  tf_window_ops, tf_layer_ops,  tf_cell_ops,    tf_image_ops};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const tf_op *row = tables[i]; row->name; row++)
             if (strcmp(row->name, name) == 0)

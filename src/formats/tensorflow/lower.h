@@ -58,9 +58,12 @@ typedef struct tf_op {
 
 extern const tf_op tf_flow_ops[], tf_list_ops[];
 extern const tf_op tf_structure_ops[], tf_math_ops[], tf_array_ops[], tf_index_ops[];
-extern const tf_op tf_string_ops[], tf_example_ops[];
+extern const tf_op tf_string_ops[], tf_sparse_ops[], tf_example_ops[];
 extern const tf_op tf_window_ops[], tf_layer_ops[], tf_cell_ops[], tf_image_ops[];
 extern const tf_op tf_scatter_ops[], tf_diagonal_ops[];
+
+/* What to do about an op that thaw does not know, or NULL. */
+const char *tf_advice_for(const char *op);
 
 /* The row for the op of that name, or NULL. */
 const tf_op *tf_find_op(const char *name);

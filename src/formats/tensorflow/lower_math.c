@@ -6,6 +6,19 @@ static void lower_cast(tf_lowering *l) {
     tf_give(l, BUILD_WITH(l->b, &op_cast, ATTRS({.type = &to}), tf_input(l, 0)));
 }
 
+/* Strings are joined. */
+static void lower_add(tf_lowering *l) {
+    builder *b = l->b;
+    value *x = tf_input(l, 0), *y = tf_input(l, 1);
+    if (tf_attr_dtype(l->node, "T", THAW_DTYPE_UNKNOWN) != THAW_STRING) {
+        tf_give(l, BUILD(b, &op_add, x, y));
+        return;
+    }
+    value *sizes = BUILD(b, &op_shape, BUILD(b, &op_equal, x, y));
+    tf_give(l, BUILD(b, &op_join, tf_zero(l), BUILD(b, &op_broadcast, x, sizes),
+                     BUILD(b, &op_broadcast, y, sizes)));
+}
+
 static void lower_add_n(tf_lowering *l) {
     value *sum = tf_input(l, 0);
     for (size_t i = 1; i < l->inputs.count; i++)
@@ -180,8 +193,8 @@ const tf_op tf_math_ops[] = {
     DIRECT("IsInf", is_inf),
     DIRECT("IsFinite", is_finite),
     DIRECT("LogicalNot", not ),
-    DIRECT("Add", add),
-    DIRECT("AddV2", add),
+    {"Add", lower_add},
+    {"AddV2", lower_add},
     DIRECT("Sub", sub),
     DIRECT("Mul", mul),
     DIRECT("Div", div),

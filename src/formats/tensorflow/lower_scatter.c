@@ -168,23 +168,35 @@ static value *drop_last(builder *b, value *x) {
                       BUILD_INTS(b, 0, 0), BUILD_INTS(b, 0, -1), BUILD_INTS(b, 1, 1));
 }
 
-/* Counts in each row of `ids`. Those past the last bin go to one more, which is then dropped. */
-static void give_bins(tf_lowering *l, value *ids) {
+/* Counts `ids` by their `rows`, which are coordinates in `row_sizes`. The size and the weights are
+ * the inputs from `first` on. Ids past the last bin go to one more, which is then dropped. */
+static void give_counts(tf_lowering *l, value *ids, value *rows, value *row_sizes, size_t first) {
     builder *b = l->b;
-    value *size = build_cast(b, tf_input(l, 1), THAW_INT64), *last = build_int(b, -1);
+    value *size = build_cast(b, tf_input(l, first), THAW_INT64), *last = build_int(b, -1);
     value *bins = BUILD(b, &op_minimum, build_cast(b, build_flatten(b, ids), THAW_INT64), size);
-    value *rows = drop_last(b, BUILD(b, &op_where, build_full_like(b, ids, THAW_BOOL, true)));
     value *places = BUILD(b, &op_concat, rows, as_places(b, bins), last);
     value *ones = BUILD(b, &op_broadcast, tf_number(l, 1), BUILD(b, &op_shape, bins));
     /* Empty weights stand for ones. */
-    value *weights = BUILD(b, &op_concat, build_flatten(b, tf_input(l, 2)), ones, last);
+    value *weights = BUILD(b, &op_concat, build_flatten(b, tf_input(l, first + 1)), ones, last);
     weights = BUILD(b, &op_slice, weights, BUILD_INTS(b, 0), BUILD(b, &op_shape, bins));
-    value *sizes = join_sizes(b, drop_last(b, BUILD(b, &op_shape, ids)),
-                              BUILD(b, &op_add, size, build_int(b, 1)));
+    value *sizes = join_sizes(b, row_sizes, BUILD(b, &op_add, size, build_int(b, 1)));
     bool binary = tf_attr_bool(l->node, "binary_output", false);
     tf_give(l, drop_last(b, scatter(b, binary ? SCATTER_REPLACE : FOLD_ADD,
                                     BUILD(b, &op_broadcast, tf_number(l, 0), sizes), places,
                                     binary ? ones : weights)));
+}
+
+static void give_bins(tf_lowering *l, value *ids) {
+    builder *b = l->b;
+    value *rows = drop_last(b, BUILD(b, &op_where, build_full_like(b, ids, THAW_BOOL, true)));
+    give_counts(l, ids, rows, drop_last(b, BUILD(b, &op_shape, ids)), 1);
+}
+
+static void lower_ragged_bincount(tf_lowering *l) {
+    builder *b = l->b;
+    value *splits = tf_input(l, 0);
+    give_counts(l, tf_input(l, 1), as_places(b, BUILD(b, &op_row_ids, splits)),
+                BUILD(b, &op_shape, drop_last(b, splits)), 2);
 }
 
 static void lower_bincount(tf_lowering *l) {
@@ -223,6 +235,7 @@ const tf_op tf_scatter_ops[] = {
     {"DynamicStitch", lower_dynamic_stitch},
     {"ParallelDynamicStitch", lower_dynamic_stitch},
     {"Bincount", lower_bincount},
+    {"RaggedBincount", lower_ragged_bincount},
     {"DenseBincount", lower_dense_bincount},
     {0},
 };

@@ -1,4 +1,6 @@
 /* Strings, lookup tables and ragged tensors. */
+#include <string.h>
+
 #include "formats/tensorflow/lower.h"
 
 static byte_string text_attr(tf_lowering *l, const char *name) {
@@ -167,6 +169,18 @@ static void lower_ragged_to_tensor(tf_lowering *l) {
 static void lower_table(tf_lowering *l) {
     builder_fail(l->b, THAW_ERROR_UNSUPPORTED,
                  "a frozen graph does not say what fills its tables; open the SavedModel instead");
+}
+
+/* The ops of TensorFlow Text. */
+const char *tf_advice_for(const char *op) {
+    static const char *const marks[] = {"Tokeniz",      "Sentencepiece", "RegexSplit",
+                                        "CaseFoldUTF8", "NormalizeUTF8", "BertNormalize"};
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (strstr(op, marks[i]))
+            return "it is part of a tokenizer, so feed the ids past it: name the tensor that holds "
+                   "them with --role ids=NAME, or export a signature that takes ids; then give "
+                   "--vocab";
+    return NULL;
 }
 
 const tf_op tf_string_ops[] = {

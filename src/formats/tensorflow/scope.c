@@ -132,7 +132,7 @@ static void lower_or_keep(task *t, const tf_op *row) {
         problem = take_failure(b, &own, outer);
     }
     if (problem || !known)
-        keep_opaque(t, problem);
+        keep_opaque(t, problem ? problem : tf_advice_for(t->node->def.op));
     else if (row && (row->traits & TF_HAS_EFFECT) && t->l.outputs.count > 0)
         t->l.effect = t->l.outputs.items[0];
 }
