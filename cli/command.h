@@ -20,6 +20,6 @@ typedef struct command {
 } command;
 
 extern const command predict_command, run_command, tokenize_command, inspect_command,
-    convert_command, strip_command, bench_command;
+    convert_command, strip_command, diff_command, records_command, bench_command;
 
 #endif

@@ -17,12 +17,14 @@ typedef enum option_id {
     OPTION_OUT_DIR,
     OPTION_OUT,
     OPTION_TO,
+    OPTION_COMPRESSION,
     OPTION_FORCE,
     OPTION_DRY_RUN,
     OPTION_KEEP,
     OPTION_DROP,
     OPTION_JSON,
     OPTION_CHECKSUMS,
+    OPTION_DOT,
     OPTION_BATCH,
     OPTION_TOKENS,
     OPTION_RUNS,
@@ -78,6 +80,7 @@ typedef struct arguments {
     const char *signature, *tags, *base;
     const char *roles[ROLE_COUNT];
     int data_format, to, casing, task, pooling, precision;
+    int compression;
     int batch, tokens, runs, max_tokens, threads;
     uint64_t max_memory;
 } arguments;

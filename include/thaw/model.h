@@ -79,6 +79,8 @@ typedef struct thaw_inspect_options {
     bool checksums; /* Read every tensor, and give its SHA-256. */
     int batch;      /* The size of input to state the memory for; 1 and 128 by default. */
     int tokens;
+    bool dot; /* Instead of JSON, the graph in Graphviz's language: after the passes, if it can run.
+               */
 } thaw_inspect_options;
 
 #define THAW_INSPECT_OPTIONS_INIT                                                                  \
@@ -88,6 +90,11 @@ typedef struct thaw_inspect_options {
  * docs/command.md lists the fields. */
 THAW_API thaw_status thaw_model_inspect(char **out, const thaw_model *model,
                                         const thaw_inspect_options *options, thaw_error *err);
+
+/* Compares two models' tensors by name, and gives one JSON object; docs/command.md has its fields.
+ */
+THAW_API thaw_status thaw_model_diff(char **out, const thaw_model *a, const thaw_model *b,
+                                     thaw_error *err);
 
 typedef struct thaw_save_options {
     size_t struct_size;

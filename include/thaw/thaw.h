@@ -17,6 +17,7 @@
 #include <thaw/data.h>
 #include <thaw/model.h>
 #include <thaw/prediction.h>
+#include <thaw/records.h>
 #include <thaw/session.h>
 #include <thaw/tensor.h>
 #include <thaw/tokenizer.h>

@@ -2,6 +2,7 @@
 
 #include "api/options.h"
 #include "formats/thaw/native.h"
+#include "model/diff.h"
 #include "model/inspect.h"
 
 void thaw_model_free(thaw_model *model) {
@@ -15,6 +16,12 @@ thaw_status thaw_model_inspect(char **out, const thaw_model *model,
     thaw_inspect_options given;
     TRY(options_read(&given, sizeof given, options, err));
     return model_inspect(out, model, &given, err);
+}
+
+thaw_status thaw_model_diff(char **out, const thaw_model *a, const thaw_model *b, thaw_error *err) {
+    REQUIRE_OUT(out, err);
+    REQUIRE(a && b, err);
+    return model_diff(out, a, b, err);
 }
 
 thaw_status thaw_model_save(const thaw_model *model, const char *path,

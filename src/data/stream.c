@@ -8,10 +8,11 @@
 #include <unistd.h>
 #include <zlib.h>
 
-enum { CHUNK = 64 * 1024, GZIP_FIRST_BYTE = 0x1f, GZIP_WINDOW = MAX_WBITS + 16 };
+enum { CHUNK = 64 * 1024, GZIP_FIRST_BYTE = 0x1f, GZIP_OR_ZLIB = MAX_WBITS + 32 };
 
 struct stream {
     int descriptor;
+    stream_test is_compressed;
     bool started, ended, gzipped;
     bool in_member;   /* A gzip file is a run of members, and may end only between two. */
     bool more_output; /* The last unpacking stopped for lack of room. */
@@ -19,7 +20,16 @@ struct stream {
     unsigned char chunk[CHUNK];
 };
 
+static bool is_gzipped(const unsigned char *head, size_t size) {
+    return size > 0 && head[0] == GZIP_FIRST_BYTE;
+}
+
 thaw_status stream_open(stream **out, const char *path, thaw_error *err) {
+    return stream_open_as(out, path, is_gzipped, err);
+}
+
+thaw_status stream_open_as(stream **out, const char *path, stream_test is_compressed,
+                           thaw_error *err) {
     *out = NULL;
     int descriptor = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                             : open(path, O_RDONLY | O_CLOEXEC);
@@ -31,6 +41,7 @@ thaw_status stream_open(stream **out, const char *path, thaw_error *err) {
         return FAIL_MEMORY(err);
     }
     (*out)->descriptor = descriptor;
+    (*out)->is_compressed = is_compressed;
     return THAW_OK;
 }
 
@@ -65,12 +76,12 @@ static thaw_status fill(stream *s, thaw_error *err) {
         await_input(s, -1);
     }
     if (got == 0 && s->in_member)
-        return FAIL(err, THAW_ERROR_DATA, "the gzip file is cut short");
+        return FAIL(err, THAW_ERROR_DATA, "the compressed file is cut short");
     s->ended = got == 0;
     s->zip.next_in = s->chunk;
     s->zip.avail_in = (uInt)got;
-    if (!s->started && got > 0 && s->chunk[0] == GZIP_FIRST_BYTE) {
-        if (inflateInit2(&s->zip, GZIP_WINDOW) != Z_OK)
+    if (!s->started && s->is_compressed(s->chunk, (size_t)got)) {
+        if (inflateInit2(&s->zip, GZIP_OR_ZLIB) != Z_OK)
             return FAIL_MEMORY(err);
         s->gzipped = true;
     }
@@ -93,7 +104,7 @@ static thaw_status unpack(stream *s, buffer *into, thaw_error *err) {
     if (outcome == Z_MEM_ERROR)
         return FAIL_MEMORY(err);
     if (outcome != Z_OK && outcome != Z_BUF_ERROR)
-        return FAIL(err, THAW_ERROR_DATA, "the gzip file is damaged: %s",
+        return FAIL(err, THAW_ERROR_DATA, "the compressed file is damaged: %s",
                     s->zip.msg ? s->zip.msg : zError(outcome));
     return THAW_OK;
 }

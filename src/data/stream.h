@@ -10,6 +10,13 @@ typedef struct stream stream;
 
 /* "-" is standard input. */
 thaw_status stream_open(stream **out, const char *path, thaw_error *err);
+
+/* The same for a format whose own first bytes may look like gzip's, or that may be in zlib's form.
+ */
+typedef bool (*stream_test)(const unsigned char *head, size_t size);
+thaw_status stream_open_as(stream **out, const char *path, stream_test is_compressed,
+                           thaw_error *err);
+
 void stream_close(stream *s);
 
 /* Appends a bounded number of bytes, perhaps none. It waits unless stream_ready(). */

@@ -1,5 +1,6 @@
 thaw_layer(model
-    SOURCES inspect.c model.c predict.c program_cache.c run.c session.c text_head.c text_inputs.c
+    SOURCES diff.c dot.c trial.c
+            inspect.c model.c predict.c program_cache.c run.c session.c text_head.c text_inputs.c
             text_program.c
             signatures.c
     USES runtime text)

@@ -6,8 +6,9 @@
 
 #include "base/checksum.h"
 #include "base/json.h"
-#include "model/program_cache.h"
+#include "model/dot.h"
 #include "model/text_program.h"
+#include "model/trial.h"
 #include "ops/ops.h"
 
 static void put_separator(buffer *out) {
@@ -210,64 +211,6 @@ static void put_ops(buffer *out, const char *key, const graph *g, const value_li
     name_table_free(&t.index);
 }
 
-/* The model compiled for its own inputs and outputs, with no weight loaded. */
-typedef struct {
-    arena lasting;
-    weight_store weights;
-    value_list outputs;
-    VEC(feed) feeds;
-    int64_t symbols[MAX_SYMBOLS];
-    program *program;
-} trial;
-
-/* An open first axis is taken for the batch, and any other for the tokens. */
-static bool add_declared_feed(trial *t, value *input) {
-    feed f = {input, input->type};
-    for (int axis = 0; axis < f.type.rank; axis++)
-        f.type.dims[axis] = dim_merge(f.type.dims[axis], dim_symbol(axis == 0 ? 1 : 2));
-    return !value_is(input, &op_input) || VEC_PUSH(&t->feeds, f);
-}
-
-static thaw_status choose_feeds(trial *t, const thaw_model *m, thaw_error *err) {
-    const port_list *inputs = &model_signature(m)->inputs;
-    text_inputs text;
-    if (text_inputs_find(&text, m, NULL) != THAW_OK)
-        text = (text_inputs){0};
-    bool room = true;
-    for (size_t i = 0; i < text.feed_count; i++)
-        room &= VEC_PUSH(&t->feeds, text.feeds[i]);
-    for (size_t i = 0; i < inputs->count; i++) {
-        bool fed = false;
-        for (size_t k = 0; k < text.feed_count; k++)
-            fed |= text.feeds[k].source == inputs->items[i].value;
-        room &= fed || add_declared_feed(t, inputs->items[i].value);
-    }
-    if (text.feed_count > 0) {
-        t->symbols[1] = dim_bind(text.batch, t->symbols).factor;
-        t->symbols[2] = dim_bind(text.tokens, t->symbols).factor;
-    }
-    return room ? THAW_OK : FAIL_MEMORY(err);
-}
-
-static thaw_status compile_trial(trial *t, const thaw_model *m, thaw_error *err) {
-    TRY(model_check_graph(m, err));
-    const port_list *outputs = &model_signature(m)->outputs;
-    for (size_t i = 0; i < outputs->count; i++)
-        if (!VEC_PUSH(&t->outputs, outputs->items[i].value))
-            return FAIL_MEMORY(err);
-    TRY(model_require_signature(m, err));
-    TRY(choose_feeds(t, m, err));
-    graph g = {0};
-    graph_cut cut = {t->feeds.items, t->feeds.count, t->outputs.items, t->outputs.count};
-    thaw_status status = passes_specialize(&g, &m->graph, &cut, &t->lasting, err);
-    if (status == THAW_OK)
-        status = passes_optimize(&g, &t->lasting, err);
-    if (status == THAW_OK)
-        status = program_create(&t->program, &g, &t->weights, err);
-    graph_free(&g);
-    return status;
-}
-
 static void put_memory(buffer *out, const trial *t, const thaw_model *m) {
     size_t *sizes = calloc(t->program->buffer_count + 1, sizeof *sizes), buffers = 0;
     out->failed |= !sizes;
@@ -288,11 +231,9 @@ static void put_memory(buffer *out, const trial *t, const thaw_model *m) {
 }
 
 static void put_trial(buffer *out, const thaw_model *m, const thaw_inspect_options *options) {
-    trial t = {.weights = {.kernels = m->programs->weights.kernels},
-               .symbols = {0, options->batch > 0 ? options->batch : 1,
-                           options->tokens > 0 ? options->tokens : 128}};
+    trial t;
     thaw_error problem;
-    thaw_status status = compile_trial(&t, m, &problem);
+    thaw_status status = trial_compile(&t, m, options, &problem);
     out->failed |= status == THAW_ERROR_MEMORY;
     open_field(out, "ops", "{");
     put_ops(out, "before", &m->graph, &t.outputs, false);
@@ -307,15 +248,27 @@ static void put_trial(buffer *out, const thaw_model *m, const thaw_inspect_optio
     if (t.program)
         put_memory(out, &t, m);
     put_field(out, "problem", status == THAW_OK ? NULL : problem.message);
-    program_free(t.program);
-    weight_store_free(&t.weights);
-    arena_free(&t.lasting);
-    free(t.outputs.items);
-    free(t.feeds.items);
+    trial_free(&t);
+}
+
+static thaw_status draw(char **out, const thaw_model *m, const thaw_inspect_options *options,
+                        thaw_error *err) {
+    TRY(model_check_graph(m, err));
+    buffer text = {0};
+    trial t;
+    text.failed = trial_compile(&t, m, options, NULL) == THAW_ERROR_MEMORY;
+    if (t.program)
+        dot_put_graph(&text, &t.program->graph, &t.program->graph.outputs);
+    else
+        dot_put_graph(&text, &m->graph, &t.outputs);
+    trial_free(&t);
+    return buffer_finish(out, &text, err);
 }
 
 thaw_status model_inspect(char **out, const thaw_model *m, const thaw_inspect_options *options,
                           thaw_error *err) {
+    if (options->dot)
+        return draw(out, m, options, err);
     buffer json = {0};
     buffer_puts(&json, "{");
     put_field(&json, "format", m->format);

@@ -148,7 +148,7 @@ TEST(gzip_is_unpacked_and_checked) {
     assert_int_equal(truncate(path, 100000), 0);
     assert_fails(transcribe(&wanted, path, (thaw_rows_options){0}), THAW_ERROR_DATA, "cut short");
     buffer_free(&wanted);
-    stops("a.gz", "\x1f\x8bnot really gzip", "", "the gzip file is damaged");
+    stops("a.gz", "\x1f\x8bnot really gzip", "", "the compressed file is damaged");
 }
 
 static void send(int descriptor, const char *text) {

@@ -1,0 +1,148 @@
+#include <inttypes.h>
+
+#include "agreement.h"
+#include "command.h"
+#include "terminal.h"
+#include "texts.h"
+
+enum { WORD_OTHER_MODEL = WORD_TEXTS };
+
+static const char *check(const arguments *args) {
+    if (args->words.count != WORD_OTHER_MODEL + 1)
+        return "diff needs two models: thaw diff A B [--data FILE]";
+    return !args->data && (args->given & TEXT_OPTIONS) ? "those options go with --data" : NULL;
+}
+
+static const json_object *field(const json_object *object, const char *key) {
+    return json_object_object_get(object, key);
+}
+
+static void print_side(const json_object *side) {
+    printf("%s %s", json_object_get_string((json_object *)field(side, "dtype")),
+           json_object_to_json_string_ext((json_object *)field(side, "shape"),
+                                          JSON_C_TO_STRING_PLAIN));
+}
+
+static void print_difference(const json_object *row) {
+    const json_object *a = field(row, "a"), *b = field(row, "b");
+    put_text(stdout, json_object_get_string((json_object *)field(row, "name")));
+    if (!a || !b) {
+        printf("\tonly in %s\n", a ? "A" : "B");
+        return;
+    }
+    if (!json_object_equal((json_object *)a, (json_object *)b)) {
+        putchar('\t');
+        print_side(a);
+        fputs(" against ", stdout);
+        print_side(b);
+    }
+    if (field(row, "elements"))
+        printf("\t%" PRIu64 " of %" PRIu64 " elements differ",
+               json_object_get_uint64(field(row, "differing")),
+               json_object_get_uint64(field(row, "elements")));
+    if (json_object_get_double(field(row, "largest")) > 0)
+        printf(", by up to %.3g; %.3g%% of the norm", json_object_get_double(field(row, "largest")),
+               100 * json_object_get_double(field(row, "relative")));
+    putchar('\n');
+}
+
+static void print_tensors(const json_object *report) {
+    const json_object *rows = field(report, "different");
+    size_t count = json_object_array_length(rows);
+    for (size_t i = 0; i < count; i++)
+        print_difference(json_object_array_get_idx(rows, i));
+    printf("%" PRIu64 " tensors are the same, and %zu differ\n",
+           json_object_get_uint64(field(report, "same")), count);
+}
+
+static thaw_status compare_row(agreement *so_far, job sides[2], const thaw_row *row) {
+    thaw_predictions *found[2] = {0};
+    thaw_status status = THAW_OK;
+    for (size_t i = 0; i < 2 && status == THAW_OK; i++)
+        status = thaw_session_predict(&found[i], sides[i].session, &row->text, 1, &sides->error);
+    if (status == THAW_OK && thaw_predictions_task(found[0]) != thaw_predictions_task(found[1]))
+        status = job_fail(sides, THAW_ERROR_MODEL, "the two models are for different tasks");
+    if (status == THAW_OK)
+        agreement_add(so_far, found[0], found[1], row->line);
+    thaw_predictions_free(found[0]);
+    thaw_predictions_free(found[1]);
+    return status;
+}
+
+static thaw_status compare_rows(agreement *so_far, job sides[2], text_source *source) {
+    for (;;) {
+        thaw_row row;
+        TRY(texts_next(&row, source));
+        if (!row.text.text)
+            return THAW_OK;
+        thaw_status status = compare_row(so_far, sides, &row);
+        TRY(status == THAW_ERROR_DATA ? texts_blame(source, row.line, status) : status);
+    }
+}
+
+static thaw_status compare_answers(agreement *out, job sides[2]) {
+    text_source source;
+    TRY(texts_open(&source, sides));
+    thaw_status status = compare_rows(out, sides, &source);
+    texts_close(&source);
+    return status;
+}
+
+/* Failures are reported in the first of the `sides`. */
+static thaw_status compare(job sides[2]) {
+    const arguments *args = sides->args;
+    TRY(job_open_session(&sides[0], NULL));
+    thaw_status opened = job_open_session(&sides[1], NULL);
+    if (opened != THAW_OK)
+        return job_fail(sides, opened, "%s", sides[1].error.message);
+    agreement answers = {0};
+    if (args->data)
+        TRY(compare_answers(&answers, sides));
+    char *json;
+    TRY(thaw_model_diff(&json, sides[0].model, sides[1].model, &sides->error));
+    json_object *report = json_tokener_parse(json);
+    thaw_string_free(json);
+    if (!report)
+        return job_fail(sides, THAW_ERROR_MEMORY, "out of memory");
+    if (args->data)
+        json_object_object_add(report, "answers", agreement_json(&answers));
+    if (GIVEN(args, JSON))
+        put_json(json_object_to_json_string_ext(report, JSON_C_TO_STRING_NOSLASHESCAPE));
+    else
+        print_tensors(report);
+    if (args->data && !GIVEN(args, JSON))
+        agreement_print(&answers);
+    json_object_put(report);
+    return THAW_OK;
+}
+
+/* Each model gets a job of its own, whose command line names only that model. */
+static thaw_status diff(job *j) {
+    const char *words[2][WORD_TEXTS];
+    arguments lines[2];
+    job sides[2];
+    for (size_t i = 0; i < 2; i++) {
+        words[i][WORD_COMMAND] = j->args->words.items[WORD_COMMAND];
+        words[i][WORD_MODEL] = j->args->words.items[WORD_MODEL + i];
+        lines[i] = *j->args;
+        lines[i].words = (word_list){words[i], WORD_TEXTS};
+        sides[i] = (job){.args = &lines[i]};
+    }
+    thaw_status status = compare(sides);
+    j->error = sides->error;
+    job_close(&sides[0]);
+    job_close(&sides[1]);
+    return status;
+}
+
+const command diff_command = {
+    .name = "diff",
+    .usage = "A B [--data FILE] [--json]",
+    .summary = "which tensors of two models differ; with data, how far the answers do",
+    .details = "Compares the tensors of two models by name. With --data, it also runs both on\n"
+               "each text. The options that describe a model apply to both.",
+    .options = ((TEXT_OPTIONS | MODEL_OPTIONS) & ~WITH(STATS)) | WITH(JSON) | WITH(THREADS),
+    .takes_texts = true,
+    .check = check,
+    .run = diff,
+};

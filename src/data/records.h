@@ -1,0 +1,28 @@
+/* TFRecord files. A record is its length, that length's CRC, its bytes, and their CRC. */
+#ifndef THAW_DATA_RECORDS_H
+#define THAW_DATA_RECORDS_H
+
+#include <thaw/records.h>
+
+#include "graph/tensor.h"
+
+/* In records_read.c. */
+thaw_status records_open(thaw_records **out, const char *path, thaw_error *err);
+thaw_status records_next(thaw_tensors **out, thaw_records *r, thaw_error *err);
+void records_free(thaw_records *r);
+
+/* In records_write.c. */
+typedef struct record_writer record_writer;
+
+thaw_status record_writer_open(record_writer **out, const char *path,
+                               const thaw_records_options *options, thaw_error *err);
+thaw_status record_writer_add(record_writer *w, const void *data, size_t size, thaw_error *err);
+
+/* As output_file_finish(). */
+thaw_status record_writer_finish(record_writer *w, thaw_status status, thaw_error *err);
+
+/* In records_from_json.c. */
+thaw_status records_from_json(const char *path, const char *json_lines,
+                              const thaw_records_options *options, thaw_error *err);
+
+#endif
