@@ -56,6 +56,22 @@ static value *reshape_broadcast(builder *b, value *v) {
     return build_broadcast(b, build_reshape(b, small, &bare), &v->type);
 }
 
+/* A column of ones times a row is that row repeated: ALBERT spreads its mask so. */
+static value *product_with_ones(builder *b, value *v) {
+    if (!value_is(v, &op_matmul) || v->producer->attrs[MATMUL_TRANSPOSE_A].i ||
+        !type_is_sized(&v->type))
+        return NULL;
+    value *ones = value_input(v, 0), *row = value_input(v, 1);
+    if (!dim_is(type_width(&ones->type), 1) || !match_number(ones, 1) || !type_is_sized(&row->type))
+        return NULL;
+    tensor_type lying = row->type;
+    lying.dims[lying.rank - 2] = dim_of(1);
+    lying.dims[lying.rank - 1] = type_width(&v->type);
+    if (!dim_equal(type_count(&lying), type_count(&row->type)))
+        return NULL;
+    return build_broadcast(b, build_reshape(b, row, &lying), &v->type);
+}
+
 static bool is_tiny(const value *v) {
     double number;
     return match_uniform(&number, v) && fabs(number) <= 1e-7;
@@ -89,6 +105,6 @@ static value *keep_everything(builder *b, value *v) {
     return build_broadcast(b, build_scalar(b, v->type.dtype, 1), &v->type);
 }
 
-const rule algebra_rules[] = {
-    drop_cast,         drop_neutral,    settle_select,      broadcast_last,
-    reshape_broadcast, keep_everything, drop_softmax_shift, NULL};
+const rule algebra_rules[] = {drop_cast,          drop_neutral,      settle_select,
+                              broadcast_last,     reshape_broadcast, keep_everything,
+                              drop_softmax_shift, product_with_ones, NULL};

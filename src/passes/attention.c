@@ -70,4 +70,19 @@ static value *drop_open_mask(builder *b, value *v) {
     return mask && match_number(mask, 1) ? build_with_input(b, v, ATTENTION_MASK, NULL) : NULL;
 }
 
-const rule attention_rules[] = {raise_attention, drop_open_mask, NULL};
+static value *absorb_query_scale(builder *b, value *v) {
+    if (!value_is(v, &op_attention))
+        return NULL;
+    const node *n = v->producer;
+    double scale = n->attrs[ATTENTION_SCALE].f;
+    value *inputs[OP_PADDED_INPUTS] = {peel_scale(n->inputs[ATTENTION_Q], &scale)};
+    if (inputs[ATTENTION_Q] == n->inputs[ATTENTION_Q])
+        return NULL;
+    for (size_t i = ATTENTION_K; i < n->input_count; i++)
+        inputs[i] = n->inputs[i];
+    return build_op(b, &op_attention,
+                    ATTRS(n->attrs[ATTENTION_HEADS], {.f = scale}, n->attrs[ATTENTION_MASK_VALUE]),
+                    inputs, n->input_count);
+}
+
+const rule attention_rules[] = {raise_attention, absorb_query_scale, drop_open_mask, NULL};

@@ -67,16 +67,20 @@ static value *pack_row_by_row(packer *p, const value *v, request rows) {
     return build_again(&p->b, v, inputs);
 }
 
-/* An op whose last input names the axis it works along, after its parts and any fixed indices. */
+/* An op with an input that names the axis it works along. Its other inputs are parts, or fixed. */
 static value *pack_along_last_axis(packer *p, const value *v, request rows) {
-    size_t count = v->producer->input_count;
-    if (count > OP_PADDED_INPUTS || !match_last_axis(value_input(v, count - 1), value_input(v, 0)))
+    size_t count = v->producer->input_count, axis = value_is(v, &op_split) ? 1 : count - 1;
+    if (count > OP_PADDED_INPUTS || !match_last_axis(value_input(v, axis), value_input(v, 0)))
         return pack_refuse(p);
     value *inputs[OP_PADDED_INPUTS] = {0};
-    for (size_t i = 0; i + 1 < count; i++)
-        inputs[i] = i == 0 || value_is(v, &op_concat) ? pack_last_axis(p, value_input(v, i), rows)
-                                                      : pack_copy_fixed(p, value_input(v, i));
-    inputs[count - 1] = build_int(&p->b, 1);
+    for (size_t i = 0; i < count; i++) {
+        if (i == axis)
+            inputs[i] = build_int(&p->b, 1);
+        else if (i == 0 || value_is(v, &op_concat))
+            inputs[i] = pack_last_axis(p, value_input(v, i), rows);
+        else
+            inputs[i] = pack_copy_fixed(p, value_input(v, i));
+    }
     return build_again(&p->b, v, inputs);
 }
 
@@ -206,7 +210,8 @@ value *pack_op(packer *p, const value *v, request rows) {
         return pack_elementwise(p, v, rows);
     if (op == &op_linear || op == &op_layer_norm || op == &op_softmax || op == &op_log_softmax)
         return pack_row_by_row(p, v, rows);
-    if (op_is_reduction(op) || op == &op_argmax || op == &op_argmin || op == &op_concat)
+    if (op_is_reduction(op) || op == &op_argmax || op == &op_argmin || op == &op_concat ||
+        op == &op_split)
         return pack_along_last_axis(p, v, rows);
     if (op == &op_slice || op == &op_strided_slice)
         return pack_slice(p, v, rows);

@@ -49,4 +49,30 @@ static value *sink_reshapes(builder *b, value *v) {
     return first ? build_reshape(b, build_again(b, v, inputs), &v->type) : NULL;
 }
 
-const rule sink_rules[] = {sink_reshapes, NULL};
+/* Whether `block` is a constant with just the last axes of `whole`, which hold `width` elements. */
+static bool fills_last_axes(const value *block, const value *whole, dim width) {
+    const tensor_type *own = &block->type, *all = &whole->type;
+    if (!value_is(block, &op_constant) || !dim_equal(type_count(own), width))
+        return false;
+    for (int back = 1; back <= own->rank; back++)
+        if (!dim_equal(own->dims[own->rank - back], all->dims[all->rank - back]) &&
+            !dim_is(type_span(own, 0, own->rank - back + 1), 1))
+            return false;
+    return true;
+}
+
+/* Rows that were split into heads get their bias as [heads, size], or a scale. */
+static value *sink_head_split(builder *b, value *v) {
+    value *split = value_input(v, 0), *other = value_input(v, 1);
+    if (!(v->producer->op->flags & OP_ELEMENTWISE) || v->producer->input_count != 2 ||
+        !match_reshape(split) || !type_same_shape(&split->type, &v->type))
+        return NULL;
+    value *rows = value_input(split, 0);
+    tensor_type flat = {.rank = other->type.rank != 0, .dims = {type_width(&rows->type)}};
+    if (flat.rank == 1 && !fills_last_axes(other, v, flat.dims[0]))
+        return NULL;
+    value *inputs[] = {rows, build_reshape(b, other, &flat)};
+    return build_reshape(b, build_again(b, v, inputs), &v->type);
+}
+
+const rule sink_rules[] = {sink_reshapes, sink_head_split, NULL};

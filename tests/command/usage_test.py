@@ -131,6 +131,25 @@ class PredictTest(GraphTest):
                 self.assertFalse({"matmul", "transpose", "erf", "gelu", "one_hot"} & set(after))
                 self.assertTrue(facts["packed_rows"])
 
+    def test_every_spelling_of_an_encoder_is_fused_and_packed(self):
+        graph = FIXTURES / "spellings/encoders.pb"
+        for name in ("keras2", "keras3", "albert", "einsums", "selects"):
+            with self.subTest(name):
+                facts = json.loads(
+                    thaw("inspect", graph, "--output", f"{name}_out", "--json").stdout
+                )
+                after = facts["ops"]["after"]
+                self.assertEqual(after["attention"], 1)
+                unfused = {"matmul", "transpose", "mul", "div", "reduce_mean", "gelu", "gelu_tanh"}
+                self.assertFalse(unfused & set(after))
+                self.assertTrue(facts["packed_rows"])
+                inputs = padded_inputs("Anna lives", 9, ("ids", "mask", "segments"))
+                del inputs["segments"]
+                ran = json.loads(self.run_graph(graph, inputs, "--output", f"{name}_out").stdout)
+                wanted = {"embeddings": ran[f"{name}_out"][0][: len(ids_of("Anna lives"))]}
+                words = ("--output", f"{name}_out", "--pooling", "none", SENTENCE, "Anna lives")
+                self.assert_agrees(self.vectors(graph, *words)[1], wanted)
+
     def test_a_graph_with_no_head_gives_token_vectors_and_their_poolings(self):
         names = ("Placeholder", "Placeholder_1", "Placeholder_2")
         last = "bert/encoder/layer_1/output/LayerNorm/batchnorm/add_1"

@@ -117,6 +117,20 @@ TEST(a_shared_linear_is_computed_once_and_order_is_kept) {
     bench_end();
 }
 
+TEST(a_bias_by_head_joins_its_linear_only_if_it_covers_the_row) {
+    bench_start();
+    value *x = input(THAW_FLOAT32, SHAPE(2, 3, 6), NULL, 0);
+    value *heads = OP(reshape, OP(matmul, x, random_weight(SHAPE(6, 6))), INTS(2, 3, 2, 3));
+    assert_same_after_passes(OP(add, heads, random_weight(SHAPE(1, 2, 3))));
+    assert_int_equal(count_of(&op_add), 0);
+    const shape others[] = {SHAPE(3, 2, 1), SHAPE(3), SHAPE(2, 1, 1, 3)};
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        assert_same_after_passes(OP(add, heads, random_weight(others[i])));
+        assert_int_equal(count_of(&op_add), 1);
+    }
+    bench_end();
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(gelu_is_found_however_it_is_grouped),
@@ -125,6 +139,7 @@ int main(void) {
         cmocka_unit_test(what_is_nearly_layer_norm_is_left),
         cmocka_unit_test(bias_activation_and_residual_join_their_linear),
         cmocka_unit_test(a_shared_linear_is_computed_once_and_order_is_kept),
+        cmocka_unit_test(a_bias_by_head_joins_its_linear_only_if_it_covers_the_row),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
