@@ -50,18 +50,26 @@ static value *look_up_once(builder *b, value *v) {
 const rule linear_rules[] = {raise_lookup, raise_product, look_up_once, NULL};
 
 /* A linear that can take on more work without being computed twice. */
-static bool is_open(const value *v) {
-    return value_is(v, &op_linear) && v->uses <= 1 && !value_input(v, LINEAR_RESIDUAL);
+static bool is_unshared(const value *v) {
+    return value_is(v, &op_linear) && v->uses <= 1;
 }
 
-static bool is_open_and_plain(const value *v) {
-    return is_open(v) && v->producer->attrs[LINEAR_ACTIVATION].i == ACTIVATION_NONE;
+static bool takes_bias(const value *v) {
+    return is_unshared(v) && !value_input(v, LINEAR_BIAS) &&
+           v->producer->attrs[LINEAR_ACTIVATION].i == ACTIVATION_NONE;
+}
+
+static bool takes_residual(const value *v) {
+    return is_unshared(v) && !value_input(v, LINEAR_RESIDUAL);
+}
+
+static bool takes_activation(const value *v) {
+    return takes_residual(v) && v->producer->attrs[LINEAR_ACTIVATION].i == ACTIVATION_NONE;
 }
 
 static value *fuse_bias(builder *b, value *v) {
     value *linear, *bias;
-    if (!match_either(&linear, &bias, v, &op_add, is_open_and_plain) ||
-        value_input(linear, LINEAR_BIAS) || !value_is(bias, &op_constant) ||
+    if (!match_either(&linear, &bias, v, &op_add, takes_bias) || !value_is(bias, &op_constant) ||
         !match_row_vector(bias, type_width(&linear->type)) || bias->type.rank > linear->type.rank)
         return NULL;
     tensor_type vector = {.rank = 1, .dims = {type_width(&bias->type)}};
@@ -70,7 +78,7 @@ static value *fuse_bias(builder *b, value *v) {
 
 static value *fuse_activation(builder *b, value *v) {
     activation f = op_activation(v->producer->op);
-    if (f == ACTIVATION_NONE || !is_open_and_plain(value_input(v, 0)))
+    if (f == ACTIVATION_NONE || !takes_activation(value_input(v, 0)))
         return NULL;
     const node *linear = value_input(v, 0)->producer;
     return build_op(b, &op_linear, ATTRS(linear->attrs[LINEAR_TRANSPOSED], {.i = f}),
@@ -78,13 +86,14 @@ static value *fuse_activation(builder *b, value *v) {
 }
 
 /* The linear may be behind a reshape that could not sink, since the other operand had none. */
-static bool leads_to_open(const value *v) {
-    return is_open(v) || (match_row_reshape(v) && v->uses <= 1 && is_open(value_input(v, 0)));
+static bool leads_to_linear(const value *v) {
+    return takes_residual(v) ||
+           (match_row_reshape(v) && v->uses <= 1 && takes_residual(value_input(v, 0)));
 }
 
 static value *fuse_residual(builder *b, value *v) {
     value *product, *residual;
-    if (!match_either(&product, &residual, v, &op_add, leads_to_open) ||
+    if (!match_either(&product, &residual, v, &op_add, leads_to_linear) ||
         !type_same_shape(&product->type, &residual->type))
         return NULL;
     value *linear = skip_reshapes(product);

@@ -54,6 +54,6 @@ thaw_status passes_optimize(graph *g, arena *lasting, thaw_error *err) {
     /* The formulas come first: moving reshapes and fusing sums would break them up. */
     TRY(rewrite(g, STAGE(einsum_rules, gelu_rules, layer_norm_rules, linear_rules, NULL), lasting,
                 err));
-    TRY(rewrite(g, STAGE(sink_rules, attention_rules, NULL), lasting, err));
+    TRY(rewrite(g, STAGE(sink_rules, layer_norm_rules, attention_rules, NULL), lasting, err));
     return rewrite(g, STAGE(sink_rules, epilogue_rules, convolution_rules, NULL), lasting, err);
 }
