@@ -4,11 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 #include "base/file.h"
 #include "base/utf8.h"
 
-enum { MAX_JSON_SIZE = 1 << 30 };
+enum { MAX_JSON_SIZE = 1 << 30, PAIR_SIZE = 12 };
 
 static thaw_status fail_at(const char *text, size_t offset, const char *cause, thaw_status blame,
                            thaw_error *err) {
@@ -22,6 +23,39 @@ static thaw_status fail_at(const char *text, size_t offset, const char *cause, t
     return FAIL(err, blame, "not valid JSON at line %zu, byte %zu: %s", line, column, cause);
 }
 
+/* The code point of an escaped surrogate pair at `text`, if json-c would misread it: version
+ * 0.16 takes one whose low 16 bits look like a surrogate for a surrogate. Otherwise 0. */
+static int32_t misread_pair(const char *text, size_t size) {
+    if (size < PAIR_SIZE || text[1] != 'u' || text[6] != '\\' || text[7] != 'u')
+        return 0;
+    long high = strtol((char[5]){text[2], text[3], text[4], text[5]}, NULL, 16) - 0xd800;
+    long low = strtol((char[5]){text[8], text[9], text[10], text[11]}, NULL, 16) - 0xdc00;
+    bool is_pair = high >= 0 && high < 0x400 && low >= 0 && low < 0x400;
+    return is_pair && (high & 0x3e) == 0x36 ? (int32_t)(0x10000 + (high << 10) + low) : 0;
+}
+
+/* Gives json-c the text, with such pairs as UTF-8. `*end` moves to where it stopped. */
+static json_object *feed_parser(json_tokener *parser, const char *text, size_t *end, size_t size) {
+    for (size_t at = *end;;) {
+        const char *escape = at < size ? memchr(text + at, '\\', size - at) : NULL;
+        at = escape ? (size_t)(escape - text) : size;
+        int32_t point = misread_pair(text + at, size - at);
+        if (escape && point == 0) {
+            at += 2;
+            continue;
+        }
+        json_object *parsed = json_tokener_parse_ex(parser, text + *end, (int)(at - *end));
+        *end += json_tokener_get_parse_end(parser);
+        if (!escape || json_tokener_get_error(parser) != json_tokener_continue)
+            return parsed;
+        char bytes[4];
+        json_tokener_parse_ex(parser, bytes, (int)utf8proc_encode_char(point, (uint8_t *)bytes));
+        if (json_tokener_get_error(parser) != json_tokener_continue)
+            return NULL;
+        *end = at += PAIR_SIZE;
+    }
+}
+
 thaw_status json_parse(json_object **out, const char *text, size_t size, thaw_status blame,
                        thaw_error *err) {
     *out = NULL;
@@ -30,9 +64,8 @@ thaw_status json_parse(json_object **out, const char *text, size_t size, thaw_st
     json_tokener *parser = json_tokener_new();
     if (!parser)
         return FAIL_MEMORY(err);
-    size_t start = utf8_bom_size(text, size);
-    json_object *parsed = json_tokener_parse_ex(parser, text + start, (int)(size - start));
-    size_t end = start + json_tokener_get_parse_end(parser);
+    size_t end = utf8_bom_size(text, size);
+    json_object *parsed = feed_parser(parser, text, &end, size);
     if (json_tokener_get_error(parser) == json_tokener_continue)
         parsed = json_tokener_parse_ex(parser, "", 1); /* Only a NUL ends a bare number. */
     enum json_tokener_error fault = json_tokener_get_error(parser);

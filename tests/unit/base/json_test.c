@@ -96,6 +96,14 @@ TEST(deep_nesting_is_refused) {
     assert_fails(parse(&value, deep), THAW_ERROR_DATA, "too deep");
 }
 
+TEST(escaped_pairs_that_end_like_a_surrogate_are_read) {
+    const char *text = "\"\\ud836\\udc00 \\\\ud836 \\ud877\\udfff\\ud83d\\ude00\"";
+    json_object *parsed;
+    assert_ok(json_parse(&parsed, text, strlen(text), THAW_ERROR_DATA, &test_error));
+    assert_string_equal(json_object_get_string(parsed), "\U0001d800 \\ud836 \U0002dfff\U0001f600");
+    json_object_put(parsed);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_always_look_like_floats),
@@ -104,6 +112,7 @@ int main(void) {
         cmocka_unit_test(a_mark_blanks_and_bare_numbers_are_taken),
         cmocka_unit_test(an_error_names_the_place),
         cmocka_unit_test(deep_nesting_is_refused),
+        cmocka_unit_test(escaped_pairs_that_end_like_a_surrogate_are_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
