@@ -40,7 +40,9 @@ thaw_status trial_compile(trial *t, const thaw_model *m, const thaw_inspect_opti
                  .symbols = {0, options->batch > 0 ? options->batch : 1,
                              options->tokens > 0 ? options->tokens : 128}};
     TRY(model_check_graph(m, err));
+    TRY(model_require_signature(m, err));
     TRY(model_check_graph(m, err));
+    TRY(model_require_signature(m, err));
     const port_list *outputs = &model_signature(m)->outputs;
     for (size_t i = 0; i < outputs->count; i++)
         if (!VEC_PUSH(&t->outputs, outputs->items[i].value))
