@@ -9,6 +9,11 @@ thaw_layer(formats
         checkpoint/single_file.c checkpoint/slices.c checkpoint/slot_names.c
         checkpoint/state_file.c checkpoint/table.c checkpoint/table_writer.c checkpoint/writer.c
         hdf5/attributes.c hdf5/datasets.c hdf5/hdf5.c hdf5/objects.c hdf5/parser.c
+        keras/arguments.c keras/call.c keras/formulas.c keras/keras.c keras/layer.c
+        keras/lower_activation.c keras/lower_attention.c keras/lower_core.c keras/lower_function.c
+        keras/lower_image.c keras/lower_merge.c keras/lower_norm.c keras/lower_recurrent.c
+        keras/lower_slice.c keras/lower_window.c keras/network.c keras/options.c keras/ports.c
+        keras/references.c keras/source.c keras/weights.c
         tensorflow/lower_diagonal.c tensorflow/lower_index.c tensorflow/lower_scatter.c
         tensorflow/lower_cells.c tensorflow/lower_image.c tensorflow/lower_layers.c
         tensorflow/lower_window.c
@@ -26,4 +31,4 @@ thaw_layer(formats
         strip/saved_model.c strip/selection.c strip/strip.c
         thaw/fields.c thaw/graph_reader.c thaw/graph_writer.c thaw/layout.c thaw/open.c thaw/save.c
     USES model ops text
-    LIBRARIES ${SNAPPY_LIBRARY})
+    LIBRARIES ${SNAPPY_LIBRARY} PkgConfig::MINIZIP)

@@ -5,13 +5,14 @@
 #include "formats/checkpoint/checkpoint.h"
 #include "formats/hf/config.h"
 #include "formats/hf/hf.h"
+#include "formats/keras/keras.h"
 #include "formats/saved_model/saved_model.h"
 
 static bool is_model_folder(const char *path) {
     path_buffer found;
     return hf_has_config(path) || hf_has_weights(path) || folder_has_file(path, "modules.json") ||
-           saved_model_find(found, path) || checkpoint_find_prefix(found, path) ||
-           checkpoint_check_choice(path, NULL) != THAW_OK;
+           keras_is_model(path) || saved_model_find(found, path) ||
+           checkpoint_find_prefix(found, path) || checkpoint_check_choice(path, NULL) != THAW_OK;
 }
 
 /* Here names must do: by content, a folder's other files would be too easily taken for graphs. */

@@ -23,7 +23,6 @@ static const signature_of_kind kinds[] = {
     {0, "<html", "a web page; download the model's file itself, not the page about it"},
     {0, "PK\3\4", "a zip archive, as .keras files and PyTorch's are too; " WHAT_OPENS},
     {0, "\x1f\x8b", "gzipped; unpack it first"},
-    {0, "\x89HDF", "an HDF5 file of Keras" FREEZE_IT},
     {0, "\x80\x02", "a Python pickle, which cannot be read safely; save it as safetensors"},
     {0, "\x80\x04", "a Python pickle, which cannot be read safely; save it as safetensors"},
     {4, "TFL3", "a TensorFlow Lite model; use the graph that it was converted from"},

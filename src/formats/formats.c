@@ -8,6 +8,7 @@
 #include "formats/folder.h"
 #include "formats/foreign.h"
 #include "formats/hf/hf.h"
+#include "formats/keras/keras.h"
 #include "formats/safetensors/safetensors.h"
 #include "formats/saved_model/saved_model.h"
 #include "formats/tensorflow/graph_def.h"
@@ -95,6 +96,8 @@ static thaw_status import_by_kind(thaw_model *m, const char *path, const import_
     path_buffer prefix;
     if (is_saved_model_folder(prefix, path))
         return import_by_kind(m, prefix, options, err);
+    if (path_is_folder(path) && keras_is_model(path))
+        return keras_import(m, path, options->reporter, err);
     if (is_hf_model(path))
         return hf_import(m, path, options, err);
     if (checkpoint_find_prefix(prefix, path))
@@ -110,6 +113,8 @@ static thaw_status import_by_kind(thaw_model *m, const char *path, const import_
         return native_import(m, path, options, err);
     if (is_part_of_hf_folder(folder, path, &head))
         return hf_import(m, folder, options, err);
+    if (keras_is_model(path))
+        return keras_import(m, path, options->reporter, err);
     if (safetensors_looks_like(head.bytes, head.size))
         return FAIL(err, THAW_ERROR_MODEL,
                     "%s holds only weights; it must be the model.safetensors of a folder that also "
@@ -189,7 +194,7 @@ static thaw_status load_own_tokenizer(thaw_tokenizer **out, const char *path,
     if (is_saved_model(path, &head) && saved_model_find_vocabulary(vocabulary, path))
         return tokenizer_load(out, vocabulary, &how, err);
     if (is_saved_model(path, &head) || tf_looks_like_graph_def(head.bytes, head.size) ||
-        pbtxt_identify(path) == PBTXT_GRAPH_DEF)
+        pbtxt_identify(path) == PBTXT_GRAPH_DEF || keras_is_model(path))
         return FAIL(err, THAW_ERROR_NOT_FOUND,
                     "%s holds no vocabulary; give one as --vocab vocab.txt", path);
     return tokenizer_load(out, path, &how, err);
