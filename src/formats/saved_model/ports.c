@@ -60,19 +60,30 @@ typedef struct {
     port_list *ports;
 } port_adder;
 
-/* A tensor that is not there spoils only the signature that names it. */
+/* A tensor that is not there spoils only the signature that names it. An unsupported node has only
+ * the outputs that other nodes read, and then the fault is its own. */
+static value *stand_in_for(const meta_graph *g, builder *b, const char *tensor_name) {
+    size_t index = meta_graph_find(g, tensor_name);
+    value *first = index == NAME_ABSENT
+                       ? NULL
+                       : model_find_tensor(g->model, g->list.nodes.items[index].def.name);
+    while (value_is(first, &op_identity))
+        first = value_input(first, 0);
+    if (value_is(first, &op_opaque))
+        return first;
+    return build_op(
+        b, &op_opaque,
+        ATTRS({.text = "signature"}, {.text = "it names no tensor of the graph"}, {.i = 1}), NULL,
+        0);
+}
+
 static void add_port(meta_graph *g, const char *key, const char *part, const char *tensor_name,
                      void *context) {
     const port_adder *to = context;
     const char *name = part ? arena_printf(&g->model->memory, "%s%s", key, part) : NULL;
     value *v = model_find_tensor(g->model, tensor_name);
     to->b->name = name;
-    if (!v)
-        v = build_op(
-            to->b, &op_opaque,
-            ATTRS({.text = "signature"}, {.text = "it names no tensor of the graph"}, {.i = 1}),
-            NULL, 0);
-    model_add_port(to->b, to->ports, name, v);
+    model_add_port(to->b, to->ports, name, v ? v : stand_in_for(g, to->b, tensor_name));
 }
 
 static int compare_ports(const void *a, const void *b) {

@@ -52,8 +52,7 @@ static void lower_sparse_reshape(tf_lowering *l) {
 
 /* The order that sorts integers and keeps equal ones as they are. */
 static value *sorting_order(builder *b, value *keys) {
-    value *top = BUILD(b, &op_top_k, BUILD(b, &op_neg, keys), first_size(b, keys));
-    return build_output(b, top, 1);
+    return BUILD(b, &op_top_k, BUILD(b, &op_neg, keys), first_size(b, keys));
 }
 
 /* Each empty row gets the default, in its first place. */
