@@ -11,15 +11,20 @@ static thaw_status convert(job *j) {
     TRY(job_open_model(j, NULL));
     thaw_save_options options = THAW_SAVE_OPTIONS_INIT;
     options.replace = GIVEN(j->args, FORCE);
+    options.format = (thaw_format)(j->args->to > 0 ? j->args->to - 1 : 0);
+    options.notice = monitor_notice;
+    options.user = &j->monitor;
     return thaw_model_save(j->model, j->args->out, &options, &j->error);
 }
 
 const command convert_command = {
     .name = "convert",
-    .usage = "MODEL -o OUT [--to thaw]",
-    .summary = "writes the model as one file that needs nothing beside it",
+    .usage = "MODEL -o OUT [--to FORMAT]",
+    .summary = "writes the model as one file, or for transformers or TensorFlow",
     .details = "Writes the model as one .thaw file. The file keeps the vocabulary, the labels\n"
-               "and all else that these options say about the model.",
+               "and all else that these options say about the model.\n"
+               "With --to, OUT is a folder for transformers (safetensors), the prefix of a\n"
+               "TensorFlow checkpoint, or a SavedModel's folder. None has optimizer state.",
     .options = WITH(OUT) | WITH(TO) | WITH(FORCE) | MODEL_OPTIONS,
     .check = check,
     .run = convert,

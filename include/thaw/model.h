@@ -96,15 +96,27 @@ THAW_API thaw_status thaw_model_inspect(char **out, const thaw_model *model,
 THAW_API thaw_status thaw_model_diff(char **out, const thaw_model *a, const thaw_model *b,
                                      thaw_error *err);
 
+/* docs/export.md says which models each can hold. */
+typedef enum thaw_format {
+    THAW_FORMAT_THAW = 0,        /* One file that needs nothing beside it. */
+    THAW_FORMAT_SAFETENSORS = 1, /* A folder for `transformers`. */
+    THAW_FORMAT_CHECKPOINT = 2,  /* A TensorFlow checkpoint; the path is its prefix. */
+    THAW_FORMAT_SAVED_MODEL = 3  /* A folder for TensorFlow 1.14 and later. */
+} thaw_format;
+
 typedef struct thaw_save_options {
     size_t struct_size;
     bool replace; /* Without it, an existing file is an error. */
+    thaw_format format;
+    thaw_notice_fn notice; /* Hears of what a format could not keep. */
+    void *user;
 } thaw_save_options;
 
 #define THAW_SAVE_OPTIONS_INIT                                                                     \
     { .struct_size = sizeof(thaw_save_options) }
 
-/* Writes the model as one `.thaw` file, which appears whole or not at all. */
+/* Writes the model, by default as one `.thaw` file. The output appears whole or not at all.
+ * A model that the format cannot hold is THAW_ERROR_UNSUPPORTED. */
 THAW_API thaw_status thaw_model_save(const thaw_model *model, const char *path,
                                      const thaw_save_options *options, thaw_error *err);
 

@@ -1,6 +1,7 @@
 #include "model/model.h"
 
 #include "api/options.h"
+#include "formats/export/export.h"
 #include "formats/thaw/native.h"
 #include "model/diff.h"
 #include "model/inspect.h"
@@ -29,7 +30,12 @@ thaw_status thaw_model_save(const thaw_model *model, const char *path,
     REQUIRE(model && path, err);
     thaw_save_options given;
     TRY(options_read(&given, sizeof given, options, err));
-    return native_save(model, path, given.replace, err);
+    if ((unsigned)given.format > THAW_FORMAT_SAVED_MODEL)
+        return FAIL(err, THAW_ERROR_ARGUMENT, "the format is out of range");
+    if (given.format == THAW_FORMAT_THAW)
+        return native_save(model, path, given.replace, err);
+    reporter to = {.notice = given.notice, .user = given.user};
+    return export_model(model, given.format, path, given.replace, &to, err);
 }
 
 uint64_t thaw_model_memory(const thaw_model *model, thaw_memory_use use) {

@@ -8,6 +8,8 @@ thaw_layer(formats
         checkpoint/bundle.c checkpoint/checkpoint.c checkpoint/object_graph.c checkpoint/prefix.c
         checkpoint/single_file.c checkpoint/slices.c checkpoint/slot_names.c
         checkpoint/state_file.c checkpoint/table.c checkpoint/table_writer.c checkpoint/writer.c
+        export/bert_tensors.c export/checkpoint.c export/export.c export/graph_def.c export/nodes.c
+        export/op_table.c export/saved_model.c export/sentence.c export/transformers.c
         hdf5/attributes.c hdf5/datasets.c hdf5/hdf5.c hdf5/objects.c hdf5/parser.c
         keras/arguments.c keras/call.c keras/formulas.c keras/keras.c keras/layer.c
         keras/lower_activation.c keras/lower_attention.c keras/lower_core.c keras/lower_function.c

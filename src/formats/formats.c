@@ -53,6 +53,9 @@ static void take_vocabulary_of(thaw_model *m, const char *folder, const import_o
     if (!m->text.tokenizer && !options->skip_tokenizer && tokenizer_in_folder(folder) &&
         tokenizer_load(&m->text.tokenizer, folder, &how, &fault) != THAW_OK)
         report_notice(options->reporter, "the vocabulary is not used: %s", fault.message);
+    int limit = m->text.tokenizer ? tokenizer_max_tokens(m->text.tokenizer) : 0;
+    if (limit > 0 && limit < m->text.max_tokens)
+        m->text.max_tokens = limit;
 }
 
 /* Gives the weights a graph where there is a way to; without one they can still be inspected,

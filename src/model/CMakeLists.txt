@@ -3,4 +3,5 @@ thaw_layer(model
             inspect.c model.c predict.c program_cache.c run.c session.c text_head.c text_inputs.c
             text_program.c
             signatures.c
+            anatomy/embeddings.c anatomy/encoder.c anatomy/heads.c anatomy/parts.c fused.c
     USES runtime text)

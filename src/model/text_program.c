@@ -29,19 +29,21 @@ static void mark_out_of_reach(bool *blocked, const graph *g, const text_inputs *
     }
 }
 
-/* The outputs within reach; or, if none is, all of them, so that compiling says what is missing. */
-static thaw_status list_candidates(planning *p, thaw_error *err) {
-    const port_list *outputs = &model_signature(p->model)->outputs;
-    bool *blocked = calloc(p->model->graph.value_count + 1, sizeof *blocked);
-    if (!blocked || !VEC_RESERVE(&p->candidates, outputs->count)) {
+thaw_status text_program_list_outputs(port_list *out, const thaw_model *m,
+                                      const text_inputs *inputs, value *spare, thaw_error *err) {
+    const port_list *outputs = &model_signature(m)->outputs;
+    bool *blocked = calloc(m->graph.value_count + 1, sizeof *blocked);
+    if (!blocked || !VEC_RESERVE(out, outputs->count + 1)) {
         free(blocked);
         return FAIL_MEMORY(err);
     }
-    mark_out_of_reach(blocked, &p->model->graph, &p->out->inputs);
-    for (int lenient = 0; lenient < 2 && p->candidates.count == 0; lenient++)
+    mark_out_of_reach(blocked, &m->graph, inputs);
+    for (int lenient = 0; lenient < 2 && out->count == 0; lenient++)
         for (size_t i = 0; i < outputs->count; i++)
             if (lenient || !blocked[outputs->items[i].value->id])
-                p->candidates.items[p->candidates.count++] = outputs->items[i];
+                out->items[out->count++] = outputs->items[i];
+    if (spare && !blocked[spare->id])
+        out->items[out->count++] = (port){NULL, spare};
     free(blocked);
     return THAW_OK;
 }
@@ -111,6 +113,9 @@ static thaw_status settle_length(planning *p, thaw_error *err) {
                     "the model takes at most %" PRId64
                     " tokens, so --max-tokens cannot be %" PRId64,
                     most, stated);
+    int usual = p->model->text.tokenizer ? tokenizer_max_tokens(p->model->text.tokenizer) : 0;
+    if (stated == 0 && usual > 0 && usual < most)
+        stated = usual;
     p->out->task.max_tokens = (size_t)(stated > 0 ? stated : most > 0 ? most : 512);
     p->out->task.max_tokens_chosen = stated > 0 && stated != most;
     return THAW_OK;
@@ -167,7 +172,7 @@ static thaw_status check_vocabulary(const planning *p, thaw_error *err) {
 
 static thaw_status plan(planning *p, thaw_error *err) {
     TRY(check_vocabulary(p, err));
-    TRY(list_candidates(p, err));
+    TRY(text_program_list_outputs(&p->candidates, p->model, &p->out->inputs, NULL, err));
     TRY(cut_at_candidates(p, err));
     TRY(cut_at_head(p, err));
     TRY(settle_length(p, err));

@@ -40,6 +40,16 @@ bool match_row_vector(const value *v, dim width) {
            dim_equal(type_count(&v->type), width);
 }
 
+const op_def *match_fused_activation(const value *v) {
+#define OP_ADDRESS(name) &op_##name,
+    static const op_def *const ops[] = {ELEMENTWISE_OPS(OP_ADDRESS) NULL};
+    int64_t f = v->producer->attrs[LINEAR_ACTIVATION].i;
+    for (const op_def *const *op = ops; *op && f != ACTIVATION_NONE; op++)
+        if (op_activation(*op) == f)
+            return *op;
+    return NULL;
+}
+
 int match_axis(const value *axes, size_t index, int rank) {
     dim count = type_count(&axes->type);
     if (!dim_is_number(count) || (int64_t)index >= count.factor)

@@ -28,6 +28,9 @@ thaw_status passes_specialize(graph *out, const graph *source, const graph_cut *
 /* Prunes and simplifies such a graph, and raises what it can to the fused ops. */
 thaw_status passes_optimize(graph *g, arena *lasting, thaw_error *err);
 
+/* The way back, for other programs: writes the fused ops out in plain ones, where sizes allow. */
+thaw_status passes_expand(graph *g, arena *lasting, thaw_error *err);
+
 /* The inputs of a packed graph: the int32 arrays of a token_batch. */
 enum {
     PACKED_IDS,

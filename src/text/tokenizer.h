@@ -25,6 +25,11 @@ void tokenizer_serialize(buffer *out, const thaw_tokenizer *t);
 thaw_status tokenizer_parse(thaw_tokenizer **out, const char *json, size_t size,
                             const tokenizer_options *options, thaw_error *err);
 
+/* The texts of a vocab.txt, and of a tokenizer_config.json for a class such as "Bert". */
+void tokenizer_write_vocabulary(buffer *out, const thaw_tokenizer *t);
+void tokenizer_write_settings(buffer *out, const thaw_tokenizer *t, const char *class_prefix,
+                              int64_t max_tokens);
+
 void tokenizer_free(thaw_tokenizer *t);
 
 /* One more than the largest id. */

@@ -31,6 +31,14 @@ const bert_activation *bert_find_activation(const char *name) {
     return NULL;
 }
 
+const char *bert_name_activation(const op_def *op, bool gates, const char *prefix) {
+    for (size_t i = 0; i < COUNT_OF(activations); i++)
+        if (activations[i].op == op && activations[i].gates == gates &&
+            strncmp(activations[i].name, prefix, strlen(prefix)) == 0)
+            return activations[i].name;
+    return NULL;
+}
+
 value *bert_activate(builder *b, const bert_activation *f, value *x) {
     value *y = f->op ? BUILD(b, f->op, x) : x;
     return f->gates ? BUILD(b, &op_mul, x, y) : y;

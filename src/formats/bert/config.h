@@ -28,6 +28,10 @@ typedef struct bert_activation {
 
 /* By the name that `transformers` gives it, or that of its torch class; NULL if it is unknown. */
 const bert_activation *bert_find_activation(const char *name);
+
+/* The first name of that function that starts with `prefix`, or NULL. */
+const char *bert_name_activation(const op_def *op, bool gates, const char *prefix);
+
 value *bert_activate(builder *b, const bert_activation *f, value *x);
 
 /* A source that does not know a size or the activation leaves it zero. */

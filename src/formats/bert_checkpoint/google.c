@@ -66,6 +66,8 @@ static bert_head choose_labeller(checkpoint_importer *im, head_input input) {
     thaw_task task = im->options->task;
     if (input != FED_UNSEEN)
         return input == FED_TOKENS ? BERT_TAGGER : BERT_CLASSIFIER;
+    if (!bert_find(&im->bert, bert_module(&im->bert, im->bert.names.pooler), BERT_MATRIX))
+        return BERT_TAGGER;
     if (task == THAW_TASK_AUTO)
         report_notice(im->bert.reporter,
                       "%s has no graph to show what output_weights is for; it is read as a "
@@ -102,7 +104,8 @@ thaw_status import_google_bert(checkpoint_importer *im, thaw_error *err) {
 
     bert->config.sizes[BERT_HEADS] = facts.heads;
     TRY(settle_config(im, err));
-    bert->config.scores = facts.scores;
+    if (facts.head != FED_UNSEEN)
+        bert->config.scores = facts.scores;
     if (facts.activation)
         bert->config.activation = facts.activation;
     bert_head head = task == THAW_TASK_FILL ? BERT_FILLER

@@ -67,6 +67,8 @@ static thaw_status put_elements(transfer *t, const checkpoint_item *item, thaw_e
                     "tensor \"%s\" is of a type that thaw cannot write to a checkpoint", item->key);
     if (w->dtype == THAW_STRING)
         return put_strings(t, err);
+    if (item->view)
+        return weight_view_stream(item->view, put_piece, t, err);
     TRY(weight_stream(w, w->dtype, 1, put_piece, t, err));
     if (item->opaque)
         t->checksum = item->opaque->checksum;

@@ -4,11 +4,13 @@
 
 #include "base/output_file.h"
 #include "formats/checkpoint/checkpoint.h"
+#include "graph/weight_view.h"
 
 typedef struct checkpoint_item {
     const char *key;
     const weight *elements;
     const opaque_type *opaque; /* Usually NULL. */
+    const weight_view *view;   /* Usually NULL. Otherwise `elements` is its header. */
 } checkpoint_item;
 
 /* Adds PREFIX.index and its data file to `files`. Sorts the items, and streams each, verifying its

@@ -205,5 +205,8 @@ thaw_status hf_config_read(hf_config *out, const char *folder, const reporter *t
 thaw_status hf_config_read_google(hf_config *out, const char *folder, thaw_error *err) {
     TRY(hf_settings_read(&out->file, folder, GOOGLE_CONFIG, true, err));
     out->family = &hf_families[HF_BERT];
-    return read_settings(out, false, err);
+    TRY(read_settings(out, false, err));
+    if (json_flag(out->file.root, GOOGLE_TANH_GELU, false))
+        out->bert.activation = bert_find_activation("gelu_new");
+    return THAW_OK;
 }

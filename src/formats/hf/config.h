@@ -9,6 +9,9 @@
 
 #define GOOGLE_CONFIG "bert_config.json"
 
+/* Google's "gelu" is either form. thaw adds this key to such a config to say which it means. */
+#define GOOGLE_TANH_GELU "gelu_approximate"
+
 /* All that sets one family apart. A NULL key is a setting that it does not have. */
 typedef struct hf_family {
     const char *model_type;

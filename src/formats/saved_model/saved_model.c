@@ -173,6 +173,14 @@ static thaw_status add_tokenizer(thaw_model *m, const char *path, const import_o
     return status == THAW_ERROR_MEMORY ? FAIL(err, status, "%s", own.message) : THAW_OK;
 }
 
+static thaw_status add_labels(thaw_model *m, const char *path, thaw_error *err) {
+    const char *slash = strrchr(path, '/');
+    path_buffer labels;
+    TRY(path_format(labels, err, "%.*s" SAVED_MODEL_LABELS, slash ? (int)(slash + 1 - path) : 0,
+                    path));
+    return path_is_file(labels) ? labels_load(&m->text.labels, &m->memory, labels, err) : THAW_OK;
+}
+
 /* A cursor on the file's message. One in text form is first turned into `binary`. */
 static thaw_status open_message(proto_cursor *out, proto_source *source, buffer *binary,
                                 thaw_model *m, const char *path, thaw_error *err) {
@@ -194,7 +202,9 @@ thaw_status saved_model_import(thaw_model *m, const char *path, const import_opt
     if (status == THAW_OK)
         status = import_message(m, saved, path, options, err);
     buffer_free(&binary);
-    return status == THAW_OK ? add_tokenizer(m, path, options, err) : status;
+    TRY(status);
+    TRY(add_labels(m, path, err));
+    return add_tokenizer(m, path, options, err);
 }
 
 thaw_status meta_file_import(thaw_model *m, const char *path, const checkpoint *variables,

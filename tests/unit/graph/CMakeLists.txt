@@ -1,2 +1,3 @@
 thaw_unit_test(graph dim)
 thaw_unit_test(graph dtype)
+thaw_unit_test(graph weight_view)
