@@ -62,15 +62,15 @@ static void take_vocabulary_of(thaw_model *m, const char *folder, const import_o
  * compared and converted. */
 static thaw_status give_graph(thaw_model *m, const checkpoint *c, const char *prefix,
                               const import_options *options, thaw_error *err) {
-    bert_outcome outcome;
+    bool settled;
     path_buffer folder, meta;
-    TRY(bert_checkpoint_build(&outcome, m, c, prefix, options, err));
-    TRY(path_parent(folder, prefix, err));
-    if (outcome != BERT_UNKNOWN)
-        take_vocabulary_of(m, folder, options);
+    TRY(bert_checkpoint_build(&settled, m, c, prefix, options, err));
     TRY(path_format(meta, err, "%s.meta", prefix));
-    return outcome != BERT_SETTLED && path_is_file(meta) ? meta_file_import(m, meta, c, err)
-                                                         : THAW_OK;
+    if (!settled && !path_is_file(meta))
+        return THAW_OK;
+    TRY(path_parent(folder, prefix, err));
+    take_vocabulary_of(m, folder, options);
+    return settled ? THAW_OK : meta_file_import(m, meta, c, err);
 }
 
 static thaw_status import_checkpoint(thaw_model *m, const char *prefix,

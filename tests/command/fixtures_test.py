@@ -9,11 +9,11 @@ KERNELS = {"default": {}, "portable": {"THAW_ISA": "portable"}}
 
 
 class FixturesTest(CommandTest):
-    def check_runs(self, model, runs, **place):
+    def check_runs(self, model, args, runs, **place):
         for run in runs:
             inputs = self.write("inputs.json", json.dumps(run["inputs"]))
             outputs = [word for name in run["outputs"] for word in ("--output", name)]
-            done = thaw("run", model, "--inputs", inputs, *outputs, **place)
+            done = thaw("run", model, *args, "--inputs", inputs, *outputs, **place)
             self.assert_agrees(json.loads(done.stdout), run["outputs"])
 
     def check_predictions(self, model, args, predictions, **place):
@@ -24,7 +24,7 @@ class FixturesTest(CommandTest):
     def check(self, model, args, expected, cwd):
         for kernels, env in KERNELS.items():
             with self.subTest("run", kernels=kernels):
-                self.check_runs(model, expected["runs"], cwd=cwd, env=env)
+                self.check_runs(model, args, expected["runs"], cwd=cwd, env=env)
             if expected["predictions"]:
                 with self.subTest("predict", kernels=kernels):
                     self.check_predictions(model, args, expected["predictions"], cwd=cwd, env=env)

@@ -13,7 +13,7 @@ static thaw_status import(checkpoint_importer *im, thaw_error *err) {
     return object_graph_of(im->source) ? import_keras_bert(im, err) : import_google_bert(im, err);
 }
 
-thaw_status bert_checkpoint_build(bert_outcome *out, thaw_model *m, const checkpoint *c,
+thaw_status bert_checkpoint_build(bool *settled, thaw_model *m, const checkpoint *c,
                                   const char *prefix, const import_options *options,
                                   thaw_error *err) {
     thaw_error fault;
@@ -23,16 +23,20 @@ thaw_status bert_checkpoint_build(bert_outcome *out, thaw_model *m, const checkp
     bert_finish(&im.bert);
     json_object_put(im.own.file.root);
     json_object_put(im.base.file.root);
-    *out = im.outcome;
-    if (status != THAW_OK || im.outcome != BERT_SETTLED)
+    *settled = im.settled || status != THAW_OK;
+    if (status != THAW_OK || !im.settled)
         forget_graph(m);
-    if (status == THAW_OK)
+    if (status == THAW_OK && (im.settled || !options->base))
         return THAW_OK;
-    if (options->base || status == THAW_ERROR_MEMORY)
+    if (status == THAW_OK)
+        error_set(&fault, THAW_ERROR_MODEL,
+                  "%s holds weights only, and their names are not those of a BERT that thaw knows, "
+                  "so a base cannot help; export a SavedModel",
+                  m->name);
+    else if (options->base || status == THAW_ERROR_MEMORY)
         return FAIL(err, status, "%s", fault.message);
 
     /* The weights can still be inspected, compared and stripped. */
-    *out = BERT_SETTLED;
     m->obstacle = arena_strdup(&m->memory, fault.message);
     return m->obstacle ? THAW_OK : arena_fail(&m->memory, err);
 }

@@ -5,15 +5,9 @@
 #include "formats/checkpoint/checkpoint.h"
 #include "formats/formats.h"
 
-typedef enum bert_outcome {
-    BERT_UNKNOWN,    /* It is no BERT that thaw knows. */
-    BERT_NEEDS_META, /* It is a BERT and more, which its .meta can run. */
-    BERT_SETTLED     /* The model has its graph, or else its `obstacle`. */
-} bert_outcome;
-
-/* Gives a graph to `m`, which has the weights of `c`. It stays without one unless the outcome is
- * BERT_SETTLED. */
-thaw_status bert_checkpoint_build(bert_outcome *out, thaw_model *m, const checkpoint *c,
+/* Gives `m`, which has the weights of `c`, its graph or else its `obstacle`. `*settled` is false if
+ * it is no BERT that thaw knows, or has a head that only its .meta can run. */
+thaw_status bert_checkpoint_build(bool *settled, thaw_model *m, const checkpoint *c,
                                   const char *prefix, const import_options *options,
                                   thaw_error *err);
 

@@ -98,11 +98,11 @@ thaw_status import_google_bert(checkpoint_importer *im, thaw_error *err) {
     thaw_task task = im->options->task;
     bool is_known = is_plain(bert) && facts.head != FED_OTHERWISE;
     bool needs_head = task != THAW_TASK_EMBED && task != THAW_TASK_FILL;
-    im->outcome = !is_known && needs_head && has_meta(im) ? BERT_NEEDS_META : BERT_SETTLED;
-    if (im->outcome == BERT_NEEDS_META)
-        return THAW_OK;
-
     bert->config.sizes[BERT_HEADS] = facts.heads;
+    im->settled = is_known || !needs_head || !has_meta(im);
+    if (!im->settled) /* The base's vocabulary will be used, so it must still fit. */
+        return im->options->base ? settle_config(im, err) : THAW_OK;
+
     TRY(settle_config(im, err));
     if (facts.head != FED_UNSEEN)
         bert->config.scores = facts.scores;

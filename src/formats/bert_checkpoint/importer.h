@@ -12,10 +12,10 @@ typedef struct checkpoint_importer {
     const char *prefix;
     path_buffer folder;
     hf_config own, base; /* Either may be zeroed; a base that is a graph has only `bert`. */
-    bert_outcome outcome;
+    bool settled;        /* It is to be built from its names. */
 } checkpoint_importer;
 
-/* Each leaves the outcome BERT_UNKNOWN if the names are not of its kind. */
+/* Neither settles anything if the names are not of its kind. */
 thaw_status import_google_bert(checkpoint_importer *im, thaw_error *err);
 thaw_status import_keras_bert(checkpoint_importer *im, thaw_error *err);
 

@@ -36,7 +36,7 @@ static thaw_status try_names(bool *found, checkpoint_importer *im, const bert_na
 }
 
 static thaw_status configure(checkpoint_importer *im, thaw_error *err) {
-    im->outcome = BERT_SETTLED;
+    im->settled = true;
     TRY(settle_config(im, err));
     if (!im->own.family && !im->options->base)
         return FAIL(
@@ -128,7 +128,7 @@ thaw_status import_keras_bert(checkpoint_importer *im, thaw_error *err) {
     proto_cursor objects =
         proto_open_memory(&source, message->data, message->size, im->prefix, err);
     TRY(import_by_names(im, objects, err));
-    if (im->outcome == BERT_SETTLED)
+    if (im->settled)
         bert_report_unused(&im->bert);
     return THAW_OK;
 }
