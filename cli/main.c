@@ -1,4 +1,5 @@
 /* The thaw command: finds the command that was asked for, checks its line, and runs it. */
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -102,6 +103,7 @@ static int dispatch(const arguments *args) {
 
 int main(int argc, char **argv) {
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+    signal(SIGXFSZ, SIG_IGN); /* A write past the limit then fails, and is cleaned up. */
     arguments args;
     int status = arguments_parse(&args, argc, argv)
                      ? dispatch(&args)

@@ -56,10 +56,12 @@ static bool has_child(const object *o, const char *name) {
 }
 
 static void classify(object_graph *g, object *o) {
-    if (has_child(o, "_iterations") && has_child(o, "_variables"))
+    if ((has_child(o, "_iterations") || has_child(o, "iterations")) && has_child(o, "_variables"))
         o->marks |= IS_OPTIMIZER | LISTS_STATE;
-    /* At the root, those two are more likely a training loop's own. */
-    if (o != g->objects && has_child(o, "iter") && has_child(o, "learning_rate"))
+    /* A schedule leaves no `learning_rate`. At the root, these are more likely a training loop's
+     * own. */
+    if (o != g->objects && has_child(o, "iter") &&
+        (has_child(o, "learning_rate") || has_child(o, "decay")))
         o->marks |= IS_OPTIMIZER;
     proto_cursor rest = o->message;
     for (proto_field field; proto_next(&rest, &field);) {

@@ -6,6 +6,7 @@
 #include "formats/checkpoint/writer.h"
 #include "formats/strip/job.h"
 #include "formats/strip/meta_graph.h"
+#include "formats/tensorflow/text_format.h"
 
 static const char *name_in(const char *path) {
     const char *slash = strrchr(path, '/');
@@ -18,6 +19,11 @@ static thaw_status strip_meta_file(strip_job *j, const char *prefix, thaw_error 
     j->report.has_graph = path_is_file(path);
     if (!j->report.has_graph)
         return THAW_OK;
+    if (pbtxt_identify(path) != PBTXT_NONE)
+        return FAIL(err, THAW_ERROR_UNSUPPORTED,
+                    "%s is in text form, which thaw does not write; move it away to strip the "
+                    "tensors alone",
+                    path);
     const file *f;
     proto_source source;
     TRY(model_open_file(&f, j->model, path, err));

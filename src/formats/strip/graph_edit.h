@@ -49,6 +49,7 @@ typedef struct graph_edit {
     name_table by_name;
     edit_node **queue; /* Room for each node twice. */
     size_t queued;
+    bool lacks_updates; /* Every node of an update op is condemned. */
 } graph_edit;
 
 enum { GRAPH_NODE = 1, GRAPH_LIBRARY };
@@ -70,7 +71,10 @@ static inline bool edit_is(const edit_node *n, const char *op) {
 /* Writes the kept nodes as fields `node_field`, and gives the number of the others. */
 size_t graph_edit_write(buffer *out, graph_edit *g, uint32_t node_field);
 
-/* In prune.c. These set the nodes' fates, in this order. */
+/* In prune.c. ApplyAdam, ResourceSparseApplyFtrl and their kin. */
+bool is_update_op(const char *op);
+
+/* These set the nodes' fates, in this order. */
 
 /* Takes the keys that the checkpoint lacks out of the lists that are saved and restored. */
 thaw_status prune_savers(graph_edit *g, const selection *s, thaw_error *err);

@@ -6,7 +6,7 @@
 #include "base/proto_writer.h"
 #include "formats/strip/graph_edit.h"
 
-enum { META_GRAPH = 2, META_SAVER, META_COLLECTION, META_SIGNATURE, META_OBJECTS = 7 };
+enum { META_INFO = 1, META_GRAPH, META_SAVER, META_COLLECTION, META_SIGNATURE, META_OBJECTS = 7 };
 enum { MAP_KEY = 1, MAP_VALUE, LIBRARY_FUNCTION = 1, MOST_DEPTH = 100 };
 
 /* The fields of a message that name nodes. A list of these ends with zeros. */
@@ -135,10 +135,31 @@ static thaw_status filter_signature(buffer *out, filter *f, const proto_field *e
                 name);
 }
 
+/* Takes the optimizers out of the list of the ops that the graph uses. */
+static void filter_info(buffer *out, const filter *f, proto_cursor info) {
+    enum { OP_LIST = 2 };
+    size_t content = proto_begin(out, META_INFO);
+    for (proto_field field; proto_next(&info, &field);) {
+        if (field.number != OP_LIST) {
+            proto_put_field(out, &field);
+            continue;
+        }
+        size_t list = proto_begin(out, OP_LIST);
+        for (proto_field op; proto_next(&field.bytes, &op);)
+            if (!f->graph->lacks_updates ||
+                !is_update_op(proto_text(proto_get(op.bytes, OP_NAME).bytes, &f->graph->memory)))
+                proto_put_field(out, &op);
+        proto_end(out, list);
+    }
+    proto_end(out, content);
+}
+
 /* Copies all but the graph. */
 static thaw_status filter_references(buffer *out, filter f, proto_cursor message, thaw_error *err) {
     for (proto_field field; proto_next(&message, &field);) {
-        if (field.number == META_COLLECTION)
+        if (field.number == META_INFO)
+            filter_info(out, &f, field.bytes);
+        else if (field.number == META_COLLECTION)
             filter_collection(out, &f, &field);
         else if (field.number == META_SIGNATURE)
             TRY(filter_signature(out, &f, &field, err));

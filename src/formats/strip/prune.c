@@ -127,18 +127,16 @@ thaw_status prune_savers(graph_edit *g, const selection *s, thaw_error *err) {
     return THAW_OK;
 }
 
-/* ApplyAdam, ResourceSparseApplyFtrl and their kin. */
-static bool is_update(const edit_node *n) {
-    const char *op = n->def.op;
+bool is_update_op(const char *op) {
     op += strncmp(op, "Resource", strlen("Resource")) == 0 ? strlen("Resource") : 0;
     op += strncmp(op, "Sparse", strlen("Sparse")) == 0 ? strlen("Sparse") : 0;
     return strncmp(op, "Apply", strlen("Apply")) == 0;
 }
 
 void prune_training(graph_edit *g, const selection *s) {
-    bool may_train = selection_keeps_optimizer(s);
+    g->lacks_updates = !selection_keeps_optimizer(s);
     for (edit_node *n = g->nodes; n < g->nodes + g->count; n++) {
-        if (is_update(n) && !may_train)
+        if (g->lacks_updates && is_update_op(n->def.op))
             prune_node(g, n, FATE_LOST);
         if (!is_variable(n) || selection_has(s, n->def.name))
             continue;
