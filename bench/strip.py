@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from compare import print_table, processor, spread
@@ -32,7 +33,7 @@ def megabytes(folder: Path, pattern: str) -> float:
 def take_turn(source: Path, result: Path, number: int) -> dict[str, Finished]:
     """Each round starts with another command, and each command with nothing left to write."""
     out = result.parent / "out"
-    commands = [
+    commands: list[tuple[str, Callable[[], Finished]]] = [
         (STRIP, lambda: thaw("strip", source, "-o", out / "model.ckpt")),
         (COPY, lambda: execute("sh", "-c", 'cp "$0"/* "$1" && sync', result, out)),
         ("thaw inspect", lambda: thaw("inspect", source)),
