@@ -20,8 +20,11 @@ static void mark_out_of_reach(bool *blocked, const graph *g, const text_inputs *
     for (size_t i = 0; i < g->nodes.count; i++) {
         const node *n = g->nodes.items[i];
         bool needs_more = n->op == &op_input || n->op == &op_opaque;
-        for (size_t k = 0; k < n->input_count; k++)
-            needs_more |= n->inputs[k] && blocked[n->inputs[k]->id];
+        for (size_t k = 0; k < n->input_count; k++) {
+            /* A training graph's loop also feeds its gradients' stacks, which the passes prune. */
+            bool is_stack = n->op == &op_while && value_is(n->inputs[k], &op_opaque);
+            needs_more |= n->inputs[k] && blocked[n->inputs[k]->id] && !is_stack;
+        }
         for (size_t k = 0; k < n->output_count; k++)
             blocked[n->outputs[k].id] = needs_more;
         for (size_t k = 0; k < inputs->feed_count; k++)
