@@ -135,6 +135,9 @@ static thaw_status run_batch(void *context, const token_batch *batch, batch_scor
 
 thaw_status session_predict(thaw_predictions **out, thaw_session *s, const thaw_text *texts,
                             size_t count, thaw_error *err) {
+    const port *strings = session_string_input(s->model);
+    if (strings)
+        return session_predict_strings(out, s, strings, texts, count, err);
     predictor p = {s};
     double start = system_seconds();
     TRY(text_program_get(&p.text, s->model, &s->reporter, err));

@@ -29,4 +29,10 @@ thaw_status session_run(thaw_tensors **out, thaw_session *s, const thaw_tensors 
 thaw_status session_predict(thaw_predictions **out, thaw_session *s, const thaw_text *texts,
                             size_t count, thaw_error *err);
 
+/* In predict_strings.c. The first gives the input for the text itself, if the model takes that and
+ * not tokens; otherwise NULL. */
+const port *session_string_input(const thaw_model *m);
+thaw_status session_predict_strings(thaw_predictions **out, thaw_session *s, const port *input,
+                                    const thaw_text *texts, size_t count, thaw_error *err);
+
 #endif

@@ -5,7 +5,7 @@ import json
 import shutil
 import unittest
 
-from support import FIXTURES, CommandTest, thaw
+from support import FIXTURES, CommandTest, json_lines, thaw
 
 SAVED = FIXTURES / "saved"
 
@@ -94,6 +94,16 @@ class SavedModelsTest(CommandTest):
             inputs = {"examples": [{"b64": base64.b64encode(example).decode()}]}
             message = self.run_model(SAVED / "served", inputs, "--output", "labels", status=1)
             self.assertIn(cause, message)
+
+    def test_a_model_of_strings_takes_the_text_itself(self):
+        (run,) = json.loads((SAVED / "tables.expected.json").read_text("utf-8"))["runs"]
+        words, scores = run["inputs"]["words"], run["outputs"]["scores"]
+        predict = ("predict", SAVED / "tables", "--json", *words)
+        self.assertIn("--task classify or --task embed", thaw(*predict, status=1).stderr)
+        vectors = json_lines(thaw(*predict, "--task", "embed").stdout)
+        self.assert_agrees([row["embedding"] for row in vectors], scores)
+        classes = json_lines(thaw(*predict, "--labels", self.write("labels", "a\nb\n")).stdout)
+        self.assertEqual([row["label"] for row in classes], ["ab"[b > a] for a, b in scores])
 
     def test_a_training_graph_shows_only_the_model(self):
         described = json.loads(thaw("inspect", SAVED / "training", "--json").stdout)
