@@ -84,6 +84,11 @@ class SafetensorsTest(ExportTest):
             got = self.run_model(out, dict(zip(names, run["inputs"].values(), strict=True)))
             self.assert_agrees([got["pooler_output"]], list(run["outputs"].values()))
 
+    def test_a_pooler_that_no_output_uses_is_kept(self):
+        source, out = FIXTURES / "hf" / "embedder", self.export("hf/embedder", "safetensors")
+        for name in ("model.safetensors", "2_Dense/model.safetensors"):
+            self.assertEqual(read_safetensors(out / name), read_safetensors(source / name))
+
     def test_a_fixed_graph_gives_back_its_whole_position_table(self):
         tensors = read_safetensors(
             self.export("frozen/tagger", "safetensors") / "model.safetensors"

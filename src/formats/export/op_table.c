@@ -4,6 +4,7 @@
 #include "base/checked.h"
 #include "formats/export/graph_def.h"
 #include "formats/tensorflow/messages.h"
+#include "passes/match.h"
 
 enum { MOST_INPUTS = 4 };
 
@@ -80,8 +81,22 @@ static const char *write_matmul(tf_writer *w, const node *n, const counterpart *
     return end_op(w, name);
 }
 
+static const counterpart largest = {NULL, "TopKV2", "xi", {"T"}};
+
+static const char *write_top_k(tf_writer *w, const node *n, const counterpart *c) {
+    (void)c;
+    const char *positions = TF_TEXT_OF(w, "%s:1", write_plain(w, n, &largest));
+    return tf_cast(w, (tf_operand){positions, THAW_INT32}, THAW_INT64);
+}
+
+/* TensorFlow 1.14 cannot gather within rows, but can give the largest elements of each. */
 static const char *write_gather(tf_writer *w, const node *n, const counterpart *c) {
-    return n->attrs[GATHER_BATCH_DIMS].i == 0 ? write_plain(w, n, c) : NULL;
+    const value *x = n->inputs[0], *indices = n->inputs[1];
+    int64_t batch_dims = n->attrs[GATHER_BATCH_DIMS].i;
+    if (value_is(indices, &op_top_k) && value_input(indices, 0) == x && batch_dims == -1 &&
+        match_last_axis(n->inputs[2], x))
+        return write_plain(w, indices->producer, &largest);
+    return batch_dims == 0 ? write_plain(w, n, c) : NULL;
 }
 
 static const char *write_scan(tf_writer *w, const node *n, const counterpart *c) {
@@ -172,6 +187,7 @@ static const counterpart counterparts[] = {
     REDUCTION(max, "Max", "T"), REDUCTION(min, "Min", "T"), REDUCTION(all, "All", NULL),
     REDUCTION(any, "Any", NULL), INDEXED(argmax, "ArgMax"), INDEXED(argmin, "ArgMin"),
     {&op_scan, "Cumsum", "xi", {"T"}, .write = write_scan},
+    {&op_top_k, .write = write_top_k},
     {&op_matmul, NULL, "xx", {"T"}, .write = write_matmul},
 
     INDEXED(reshape, "Reshape"), INDEXED(expand_dims, "ExpandDims"), INDEXED(tile, "Tile"),

@@ -117,17 +117,18 @@ thaw_status anatomy_find_encoder(anatomy_encoder *out, fused_model *f, const tha
     return anatomy_find_embeddings(out, v, f, m, err);
 }
 
-/* A model may have a pooler that none of its outputs uses. It is the graph's last tanh, if that has
- * one vector for each row. */
+/* A model may have a pooler that none of its outputs uses. It would be the first tanh of vectors
+ * after the last layer norm, fused or not. */
 static value *guess_pooler(const graph *g) {
-    for (size_t i = g->nodes.count; i-- > 0;) {
-        value *v = g->nodes.items[i]->outputs;
-        if (g->nodes.items[i]->op == &op_tanh)
-            return v->type.rank == 2 ? v : NULL;
-        if (g->nodes.items[i]->op == &op_layer_norm || g->nodes.items[i]->op == &op_rsqrt)
-            break;
+    value *found = NULL;
+    for (size_t i = 0; i < g->nodes.count; i++) {
+        const node *n = g->nodes.items[i];
+        if (n->op == &op_layer_norm || n->op == &op_rsqrt)
+            found = NULL;
+        else if (!found && n->op == &op_tanh && n->outputs->type.rank == 2)
+            found = n->outputs;
     }
-    return NULL;
+    return found;
 }
 
 /* With no table to look tokens up in, asking which input takes them would mislead. */
