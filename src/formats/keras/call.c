@@ -90,13 +90,16 @@ static void check_arguments(keras_call *c) {
         REFUSE(c, "thaw does not follow the argument %s of its call", unknown);
 }
 
-/* A mask that is passed in the call takes the place of the one that came with an input. */
+/* A mask that is passed in the call takes the place of the one that came with an input. Those of
+ * a model's dictionary of inputs are the ones that came with them. */
 static void take_given_masks(keras_call *c) {
     json_object *given = keras_member(c->kwargs, c->layer->kind, "mask");
-    bool is_list = json_length(given) > 0 && !keras_is_reference(given);
-    for (size_t i = 0; given && i < (is_list ? c->inputs.count : size_min(c->inputs.count, 1));
-         i++) {
-        json_object *mask = is_list ? json_object_array_get_idx(given, i) : given;
+    bool is_one = keras_is_reference(given);
+    if (given && !is_one && json_length(given) != c->inputs.count &&
+        !(c->layer->kind->traits & IS_NETWORK))
+        REFUSE(c, "its mask is not one of the model's tensors");
+    for (size_t i = 0; i < size_min(c->inputs.count, is_one ? 1 : json_length(given)); i++) {
+        json_object *mask = is_one ? given : json_object_array_get_idx(given, i);
         if (mask)
             c->inputs.items[i].mask = build_cast(c->b, keras_tensor_of(c, mask).value, THAW_BOOL);
     }

@@ -31,7 +31,8 @@ struct keras_call {
     keras_tensors inputs;               /* Those in the first argument. */
     keras_tensors reads;                /* Those in all of them. */
     keras_tensors outputs;
-    bool is_blocked; /* It failed for want of something that an opaque layer hides. */
+    bool takes_masks; /* Later readers of its arguments find them without masks. */
+    bool is_blocked;  /* It failed for want of something that an opaque layer hides. */
 };
 
 #define OP(c, name, ...) BUILD((c)->b, &op_##name, __VA_ARGS__)
@@ -39,6 +40,19 @@ struct keras_call {
 
 static inline bool keras_is_3(const keras_call *c) {
     return c->im->source->version >= 3;
+}
+
+/* Releases of Keras 3 that changed what masks do. A model does what it did where it was saved. */
+enum {
+    MERGES_KEEP_ANY = 4,
+    ATTENTION_TAKES_MASKS = 8,
+    SOFTMAX_ZEROES_MASKED = 10,
+    ATTENTION_ZEROES_MASKED = 16,
+    SEQUENCES_DROP_MASKS = 16
+};
+
+static inline bool keras_since(const keras_call *c, long release) {
+    return keras_is_3(c) && c->im->source->release >= release;
 }
 
 /* ---- call.c ---- */

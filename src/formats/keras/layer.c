@@ -65,7 +65,7 @@ static void choose_kind(keras_importer *im, keras_layer *layer) {
     if (function && keras_word_index("TFOpLambda SlicingOpLambda", layer->class_name) >= 0) {
         layer->kind = find_tensorflow_function(function);
         layer->type = arena_printf(&im->memory, "tf.%.200s", function);
-        json_object_object_del(layer->config, "function"); /* The rest are its options. */
+
     } else if (!is_custom(im, layer, module)) {
         layer->kind = is_keras_op(im, layer, module) ? find_in(keras_functions, layer->class_name)
                                                      : find_layer_kind(layer->class_name);

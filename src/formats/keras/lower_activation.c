@@ -195,7 +195,9 @@ static void lower_softmax(keras_call *c) {
     if (mask)
         x = OP(c, select, mask, x, keras_number(c, -1e9));
     value *y = keras_softmax(c, &op_softmax, x, axes);
-    keras_give(c, mask && keras_is_3(c) ? OP(c, select, mask, y, keras_number(c, 0)) : y);
+    keras_give(c, mask && keras_since(c, SOFTMAX_ZEROES_MASKED)
+                      ? OP(c, select, mask, y, keras_number(c, 0))
+                      : y);
 }
 
 const keras_kind keras_activation_layers[] = {

@@ -98,8 +98,8 @@ static multi_head read_multi_head(keras_call *c, keras_tensor query) {
         REFUSE(c, "its weights do not fit its num_heads and key_dim");
     /* Keras 3 has two ways to compute the layer, and takes this one when the quick one will not do.
      */
-    a.zero_hidden =
-        keras_is_3(c) && (a.gives_scores || keras_real(c, "dropout", 0) > 0 || a.q->type.rank != 3);
+    a.zero_hidden = keras_since(c, SOFTMAX_ZEROES_MASKED) &&
+                    (a.gives_scores || keras_real(c, "dropout", 0) > 0 || a.q->type.rank != 3);
 
     const tensor_type *pairs = a.pair_mask ? &a.pair_mask->type : NULL;
     if (pairs && pairs->rank == 3 && a.q->type.rank == 3 && !dim_is_number(pairs->dims[0]) &&
@@ -209,6 +209,7 @@ static void lower_multi_head(keras_call *c) {
     if (kernel->type.rank > 3)
         y = keras_reshape_tail(c, y, rank - 1, keras_int_list(c, "output_shape"));
     keras_give_masked(c, y, query.mask);
+    c->takes_masks = keras_since(c, ATTENTION_TAKES_MASKS);
     if (a.gives_scores)
         keras_give(c, weights);
 }
@@ -250,8 +251,8 @@ static void lower_attention(keras_call *c) {
     if (!keras_expect_rank(c, scores, causal ? 3 : 2, causal ? 3 : THAW_MAX_RANK))
         return;
     value *mask = both(c, expand_mask(c, keras_input(c, 1).mask, -2), causal);
-    value *weights =
-        masked_softmax(c, scores, (keras_ints){{scores->type.rank - 1}, 1}, mask, keras_is_3(c));
+    value *weights = masked_softmax(c, scores, (keras_ints){{scores->type.rank - 1}, 1}, mask,
+                                    keras_since(c, ATTENTION_ZEROES_MASKED));
     value *y = OP(c, matmul, weights, v);
     keras_give_masked(c, query_mask ? keras_where(c, query_mask, y, keras_number(c, 0)) : y,
                       query_mask);

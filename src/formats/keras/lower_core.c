@@ -117,9 +117,10 @@ static void lower_time_distributed(keras_call *c) {
     keras_tensors outputs = keras_apply_part(c, inner, (keras_tensors){&step, 1});
     for (size_t i = 0; i < outputs.count; i++) {
         keras_tensor y = outputs.items[i];
-        y.mask = keras_is_3(c) ? NULL
-                 : y.mask      ? split_time(c, y.mask, x.value)
-                               : mask_of_steps(c, x.mask);
+        if (keras_is_3(c))
+            y.mask = keras_since(c, SEQUENCES_DROP_MASKS) ? NULL : x.mask;
+        else
+            y.mask = y.mask ? split_time(c, y.mask, x.value) : mask_of_steps(c, x.mask);
         y.value = split_time(c, y.value, x.value);
         keras_append(c->im, &c->outputs, y);
     }

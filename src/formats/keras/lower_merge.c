@@ -1,5 +1,5 @@
-/* The layers that make one tensor of several. The two generations treat masks differently: a
- * position counts in Keras 2 if it does in every input, and in Keras 3 if it does in any. */
+/* The layers that make one tensor of several. In Keras 2 a position counts if it does in every
+ * input; since MERGES_KEEP_ANY it counts if it does in any. */
 #include "formats/keras/call.h"
 
 enum { MERGE_PLAIN, MERGE_AVERAGE, MERGE_SKIPS_MASKED };
@@ -28,8 +28,15 @@ static void unify_ranks(keras_call *c) {
     }
 }
 
+/* The first releases of Keras 3 lose the masks of a list of inputs. */
+static bool loses_masks(const keras_call *c) {
+    return keras_is_3(c) && !keras_since(c, MERGES_KEEP_ANY);
+}
+
 static value *merge_masks(keras_call *c, value *a, value *b) {
-    if (keras_is_3(c))
+    if (loses_masks(c))
+        return NULL;
+    if (keras_since(c, MERGES_KEEP_ANY))
         return a && b ? OP(c, or, a, b) : NULL;
     return a && b ? OP(c, and, a, b) : a ? a : b;
 }
@@ -47,7 +54,7 @@ static value *merge_unmasked(keras_call *c, const op_def *op, keras_tensor a, ke
 
 static void lower_merge(keras_call *c) {
     const keras_kind *kind = c->layer->kind;
-    bool skips_masked = kind->variant == MERGE_SKIPS_MASKED && keras_is_3(c);
+    bool skips_masked = kind->variant == MERGE_SKIPS_MASKED && keras_since(c, MERGES_KEEP_ANY);
     unify_types(c);
     unify_ranks(c);
     keras_tensor y = keras_input(c, 0);
@@ -70,7 +77,7 @@ static value *concatenate_masks(keras_call *c, int64_t axis) {
     bool has_any = false;
     for (size_t i = 0; i < c->inputs.count; i++)
         has_any = has_any || c->inputs.items[i].mask;
-    if (!has_any)
+    if (!has_any || loses_masks(c))
         return NULL;
     for (size_t i = 0; i < c->inputs.count; i++) {
         keras_tensor x = c->inputs.items[i];
@@ -78,7 +85,7 @@ static value *concatenate_masks(keras_call *c, int64_t axis) {
             x.mask ? OP(c, align_leading, x.mask, x.value) : build_scalar(c->b, THAW_BOOL, 1);
         keras_append(c->im, &masks, (keras_tensor){OP(c, broadcast, mask, OP(c, shape, x.value))});
     }
-    return keras_reduce(c, keras_is_3(c) ? &op_reduce_any : &op_reduce_all,
+    return keras_reduce(c, keras_since(c, MERGES_KEEP_ANY) ? &op_reduce_any : &op_reduce_all,
                         keras_concat(c, masks, axis), BUILD_INTS(c->b, -1), false);
 }
 

@@ -6,7 +6,8 @@
 typedef struct {
     keras_tensor sequences;
     const keras_tensor *states; /* NULL to start from zeros. */
-    bool turns;                 /* It runs the other way than its config says. */
+    bool ignores_mask;
+    bool turns;      /* It runs the other way than its config says. */
     bool is_flipped; /* Its outputs are wanted in the opposite order to that of its steps. */
     bool is_half;    /* Of a Bidirectional. */
 } run_options;
@@ -94,7 +95,7 @@ static void run(keras_call *c, keras_layer *cell, run_options how) {
     keras_call of_cell = look_into(c, cell);
     recurrent_layer r = read_cell(&of_cell);
     bool every_step = keras_flag(c, "return_sequences", false);
-    r.mask = how.sequences.mask;
+    r.mask = how.ignores_mask ? NULL : how.sequences.mask;
     r.reverse = keras_flag(c, "go_backwards", false) != how.turns;
     r.zero_masked = how.is_half ? every_step : keras_flag(c, "zero_output_for_mask", false);
     r.h = how.states ? build_cast(c->b, how.states[0].value, THAW_FLOAT32) : NULL;
@@ -104,7 +105,7 @@ static void run(keras_call *c, keras_layer *cell, run_options how) {
     if (every_step)
         keras_give_masked(
             c, r.reverse != how.is_flipped ? OP(c, reverse, steps, BUILD_INTS(c->b, 1)) : steps,
-            r.mask);
+            keras_since(c, SEQUENCES_DROP_MASKS) ? NULL : how.sequences.mask);
     else /* A masked step's output need not be the state. */
         keras_give(c, r.mask ? take_step(c, steps, r.reverse ? 0 : -1)
                              : build_output(c->b, steps, RECURRENT_LAST_H));
@@ -125,10 +126,17 @@ static const keras_tensor *initial_states(keras_call *c, size_t wanted) {
     return states.count == wanted ? states.items : NULL;
 }
 
+/* Keras 3 hands a layer its input's mask only if the call has no other tensor. */
+static run_options start_run(keras_call *c, size_t state_count) {
+    const keras_tensor *states = initial_states(c, state_count);
+    return (run_options){keras_input(c, 0), states,
+                         states && keras_is_3(c) && !keras_option(c, "mask")};
+}
+
 static void lower_recurrent(keras_call *c) {
     keras_layer *cell = find_cell(c, c->layer);
     if (cell)
-        run(c, cell, (run_options){keras_input(c, 0), initial_states(c, count_states(cell))});
+        run(c, cell, start_run(c, count_states(cell)));
 }
 
 static void lower_lone_cell(keras_call *c) {
@@ -155,12 +163,13 @@ static void lower_bidirectional(keras_call *c) {
     keras_layer *forward = find_cell(c, halves[0].layer), *backward = find_cell(c, halves[1].layer);
     if (!forward || !backward)
         return;
-    const keras_tensor *states = initial_states(c, count_states(forward) + count_states(backward));
-    run(&halves[0], forward, (run_options){keras_input(c, 0), states, .is_half = true});
-    run(&halves[1], backward,
-        (run_options){keras_input(c, 0), states ? states + count_states(forward) : NULL,
-                      .turns = !keras_option(c, "backward_layer"), .is_flipped = true,
-                      .is_half = true});
+    run_options how = start_run(c, count_states(forward) + count_states(backward));
+    how.is_half = true;
+    run(&halves[0], forward, how);
+    how.states = how.states ? how.states + count_states(forward) : NULL;
+    how.turns = !keras_option(c, "backward_layer");
+    how.is_flipped = true;
+    run(&halves[1], backward, how);
     if (halves[0].outputs.count == 0 || halves[1].outputs.count == 0)
         return;
     merge_directions(c, halves[0].outputs.items[0], halves[1].outputs.items[0]);

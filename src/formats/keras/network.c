@@ -8,12 +8,14 @@ typedef struct {
     keras_layer *layer;
     json_object *json;
     enum { CALL_WAITING, CALL_OPEN, CALL_DONE } state;
+    size_t depth; /* How far it is from the outputs. */
+    size_t turn;  /* When the walk back from them met it. */
     keras_tensors outputs;
 } network_call;
 
 typedef struct {
     network_call *calls;
-    size_t count;
+    size_t count, depth;
 } layer_calls;
 
 struct keras_scope {
@@ -21,7 +23,8 @@ struct keras_scope {
     keras_layer *model;
     name_table names; /* To the model's parts. */
     layer_calls *layers;
-    VEC(network_call *) pending;
+    VEC(network_call *) pending, order;
+    size_t turns;
 };
 
 #define FAIL_CONFIG(im, ...) builder_fail(&(im)->b, THAW_ERROR_MODEL, __VA_ARGS__)
@@ -77,7 +80,7 @@ void keras_gather(keras_call *c, keras_tensors *into, json_object *json) {
     free(found.items);
 }
 
-/* ---- Functional models ---- */
+/* ---- One call ---- */
 
 /* Keras 2 repeats them after every tensor of the first argument. */
 static json_object *find_old_kwargs(json_object *json) {
@@ -127,25 +130,89 @@ static json_object *first_argument(const keras_call *c) {
     return keras_option(c, name);
 }
 
-static void advance(keras_scope *s, network_call *call) {
+static void remove_masks(keras_scope *s, json_object *json) {
+    reference_list found = references_in(s->im, json);
+    for (size_t i = 0; i < found.count; i++) {
+        network_call *source = find_call(s, found.items[i].json);
+        size_t index = reference_number(found.items[i].json, REFERENCE_OUTPUT);
+        if (source && index < source->outputs.count)
+            source->outputs.items[index].mask = NULL;
+    }
+    free(found.items);
+}
+
+static void make_call(keras_scope *s, network_call *call) {
     keras_call c = describe_call(s, call);
     json_object *arguments[] = {c.first, c.args, c.kwargs};
-    if (call->state == CALL_WAITING) {
-        call->state = CALL_OPEN;
-        for (size_t i = COUNT_OF(arguments); i-- > 0;)
-            open_call(s, arguments[i]);
-        return;
-    }
-    s->pending.count--;
-    if (call->state == CALL_DONE)
-        return;
     for (size_t i = 0; i < COUNT_OF(arguments); i++)
         keras_gather(&c, &c.reads, arguments[i]);
     c.first = first_argument(&c);
     keras_gather(&c, &c.inputs, c.first);
     keras_apply(&c);
-    *call = (network_call){call->layer, call->json, CALL_DONE, c.outputs};
+    for (size_t i = 0; c.takes_masks && i < COUNT_OF(arguments); i++)
+        remove_masks(s, arguments[i]);
+    call->outputs = c.outputs;
 }
+
+/* ---- The order of the calls. It is Keras's own, since a call can take masks from later ones. ----
+ */
+
+/* Lists the calls that `outputs` need, each after those that it reads. */
+static void list_needed(keras_scope *s, json_object *outputs) {
+    open_call(s, outputs);
+    while (s->pending.count > 0 && s->im->b.status == THAW_OK) {
+        network_call *call = s->pending.items[s->pending.count - 1];
+        keras_call c = describe_call(s, call);
+        if (call->state == CALL_WAITING) {
+            call->state = CALL_OPEN;
+            open_call(s, c.kwargs);
+            open_call(s, c.first ? c.first : c.args);
+            continue;
+        }
+        s->pending.count--;
+        if (call->state == CALL_OPEN && !VEC_PUSH(&s->order, call))
+            builder_fail_memory(&s->im->b);
+        call->state = CALL_DONE;
+    }
+}
+
+static void deepen(keras_scope *s, network_call *call, size_t depth) {
+    call->depth = size_max(call->depth, depth);
+    call->turn = call->turn ? call->turn : ++s->turns;
+}
+
+static void deepen_sources(keras_scope *s, json_object *json, size_t depth) {
+    reference_list found = references_in(s->im, json);
+    for (size_t i = 0; i < found.count; i++) {
+        network_call *source = find_call(s, found.items[i].json);
+        if (source)
+            deepen(s, source, depth);
+    }
+    free(found.items);
+}
+
+static int compare_calls(const void *left, const void *right) {
+    const network_call *a = *(network_call *const *)left, *b = *(network_call *const *)right;
+    if (a->depth != b->depth)
+        return a->depth > b->depth ? -1 : 1;
+    return (a->turn > b->turn) - (a->turn < b->turn);
+}
+
+static void sort_by_depth(keras_scope *s) {
+    for (size_t i = s->order.count; i-- > 0;) {
+        network_call *call = s->order.items[i];
+        layer_calls *layer = &s->layers[call->layer - s->model->parts];
+        keras_call c = describe_call(s, call);
+        deepen(s, call, layer->depth);
+        layer->depth = call->depth;
+        deepen_sources(s, c.first ? c.first : c.args, call->depth + 1);
+        deepen_sources(s, c.kwargs, call->depth + 1);
+    }
+    if (s->order.count > 1)
+        qsort(s->order.items, s->order.count, sizeof *s->order.items, compare_calls);
+}
+
+/* ---- Functional models ---- */
 
 static bool list_calls(keras_scope *s) {
     arena *memory = &s->im->memory;
@@ -191,21 +258,22 @@ static void give_inputs(keras_scope *s, keras_call *c) {
     free(inputs.items);
 }
 
-/* Works back from the outputs, so what only training uses is left out. */
 static void lower_functional(keras_call *c) {
     keras_scope s = {.im = c->im, .model = c->layer};
     json_object *outputs = ends_of(c->layer, "output_layers");
     if (list_calls(&s)) {
         give_inputs(&s, c);
-        open_call(&s, outputs);
-        while (s.pending.count > 0 && c->b->status == THAW_OK)
-            advance(&s, s.pending.items[s.pending.count - 1]);
+        list_needed(&s, outputs);
+        sort_by_depth(&s);
+        for (size_t i = 0; i < s.order.count && c->b->status == THAW_OK; i++)
+            make_call(&s, s.order.items[i]);
         keras_gather(&(keras_call){.im = c->im, .b = c->b, .scope = &s}, &c->outputs, outputs);
     } else {
         builder_fail_memory(c->b);
     }
     name_table_free(&s.names);
     free(s.pending.items);
+    free(s.order.items);
 }
 
 /* ---- Sequential models ---- */

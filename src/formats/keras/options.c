@@ -79,9 +79,10 @@ static bool is_off(const json_object *option) {
 /* Options of every layer, and those that say how to start and train weights. */
 static bool is_general(const char *name) {
     const char *ending = strrchr(name, '_');
-    return keras_word_index("name trainable dtype autocast dynamic seed mask batch_input_shape "
-                            "batch_shape input_shape input_dim input_length input_dtype init",
-                            name) >= 0 ||
+    return keras_word_index(
+               "name trainable dtype autocast dynamic seed mask function batch_input_shape "
+               "batch_shape input_shape input_dim input_length input_dtype init",
+               name) >= 0 ||
            (ending && keras_word_index("initializer regularizer constraint init", ending + 1) >= 0);
 }
 

@@ -56,7 +56,9 @@ static thaw_status parse_config(keras_source *s, const char *text, size_t size, 
 }
 
 static thaw_status parse_version(keras_source *s, const char *text, thaw_error *err) {
-    s->version = text ? strtol(text, NULL, 10) : 0;
+    char *rest = NULL;
+    s->version = text ? strtol(text, &rest, 10) : 0;
+    s->release = rest && *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
     if (s->version >= 1 && s->version <= 3)
         return THAW_OK;
     return FAIL(err, THAW_ERROR_UNSUPPORTED,

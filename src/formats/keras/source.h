@@ -12,7 +12,7 @@ typedef struct keras_source {
     hdf5_file *weights;
     bool is_archive; /* The weights are laid out as in a `.keras` file. */
     bool is_theano;
-    long version; /* The major version of the Keras that wrote it. */
+    long version, release; /* Of the Keras that wrote it: 3 and 15 for 3.15.1. */
 } keras_source;
 
 /* Close `out` whatever the outcome. The weights' file stays open as long as `m` lives. */

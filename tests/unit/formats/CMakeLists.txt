@@ -1,4 +1,5 @@
 thaw_unit_test(formats safetensors)
+thaw_unit_test(formats hdf5)
 thaw_unit_test(formats text_format)
 thaw_unit_test(formats hf tiny_folder.c)
 thaw_unit_test(formats sentence tiny_folder.c)
