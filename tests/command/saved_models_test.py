@@ -71,6 +71,12 @@ class SavedModelsTest(CommandTest):
         self.write("out", "0,cat\n")
         self.assertIn("../../out", self.run_model(model, {"words": ["cat"]}, status=1))
 
+    def test_a_tokenizer_in_the_graph_is_refused_with_a_way_past_it(self):
+        graph = self.copy("strings") / "saved_model.pb"
+        graph.write_bytes(graph.read_bytes().replace(b"StringNGrams", b"SomeTokenize"))
+        message = self.run_model(graph, {"text": ["a"]}, "--output", "grams_1", status=1)
+        self.assertRegex(message, "SomeTokenize.*--role ids=NAME")
+
     def test_missing_variables_are_not_made_up(self):
         model = self.copy("tables")
         shutil.rmtree(model / "variables")
