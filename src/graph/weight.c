@@ -13,6 +13,19 @@ size_t weight_bytes(const weight *w) {
     return shape_count(&w->shape) * dtype_size(w->dtype);
 }
 
+size_t weight_content_bytes(const weight *w) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < w->part_count; i++)
+        bytes += weight_content_bytes(&w->parts[i].elements);
+    if (w->parts)
+        return bytes;
+    if (w->dtype != THAW_STRING)
+        return weight_bytes(w);
+    for (size_t i = 0, count = shape_count(&w->shape); i < count; i++)
+        bytes += ((const byte_string *)w->data)[i].size;
+    return bytes;
+}
+
 const char *weight_role_name(weight_role role) {
     static const char *const names[] = {"weight", "optimizer", "counter", "metadata"};
     return names[role];

@@ -28,6 +28,9 @@ typedef struct weight_part {
 } weight_part;
 
 size_t weight_bytes(const weight *w);
+
+/* For reports: as weight_bytes(), but strings count by their text. */
+size_t weight_content_bytes(const weight *w);
 const char *weight_role_name(weight_role role);
 
 /* Reads `count` elements, from element `first`, as `dtype`. The checksum is not verified. */

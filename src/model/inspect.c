@@ -132,11 +132,11 @@ static thaw_status put_tensors(buffer *out, const thaw_model *m, bool checksums,
         tensor_type type = type_of_shape(w->dtype, &w->shape);
         put_type(out, w->name, &type);
         put_field(out, "role", weight_role_name(w->role));
-        put_count(out, "bytes", weight_bytes(w), true);
+        put_count(out, "bytes", weight_content_bytes(w), true);
         if (checksums && w->dtype != THAW_STRING)
             TRY(put_checksum(out, w, err));
         buffer_puts(out, "}");
-        bytes[w->role] += weight_bytes(w);
+        bytes[w->role] += weight_content_bytes(w);
     }
     buffer_puts(out, "}");
     open_field(out, "bytes", "{");

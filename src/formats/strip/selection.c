@@ -50,19 +50,6 @@ thaw_status report_add(strip_report *r, const weight *w, bool is_dropped, thaw_e
     return VEC_PUSH(is_dropped ? &r->dropped : &r->kept, w) ? THAW_OK : FAIL_MEMORY(err);
 }
 
-static size_t stored_bytes(const weight *w) {
-    size_t bytes = 0;
-    for (size_t i = 0; i < w->part_count; i++)
-        bytes += stored_bytes(&w->parts[i].elements);
-    if (w->parts)
-        return bytes;
-    if (w->dtype != THAW_STRING)
-        return weight_bytes(w);
-    for (size_t i = 0, count = shape_count(&w->shape); i < count; i++)
-        bytes += ((const byte_string *)w->data)[i].size;
-    return bytes;
-}
-
 static void put_tensors(buffer *out, const char *key, const weight *const *list, size_t count) {
     size_t total = 0;
     buffer_printf(out, ", \"%s\": {", key);
@@ -70,8 +57,8 @@ static void put_tensors(buffer *out, const char *key, const weight *const *list,
         buffer_puts(out, i > 0 ? ", " : "");
         json_put_text(out, list[i]->name);
         buffer_printf(out, ": {\"role\": \"%s\", \"bytes\": %zu}", weight_role_name(list[i]->role),
-                      stored_bytes(list[i]));
-        total += stored_bytes(list[i]);
+                      weight_content_bytes(list[i]));
+        total += weight_content_bytes(list[i]);
     }
     buffer_printf(out, "}, \"%s_bytes\": %zu", key, total);
 }
