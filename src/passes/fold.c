@@ -27,13 +27,15 @@ static value *fold_sizes(builder *b, value *v) {
     return build_op(b, &op_sizes, ATTRS({.type = &sizes}, {.i = v->type.rank == 0}), NULL, 0);
 }
 
-/* A weight in another shape, or widened, is still that weight, and still unread. */
+/* A weight in another shape, or widened, is still that weight, and still unread. A literal is
+ * better converted, since rules cannot see the numbers of a widened view. */
 static value *view_constant(builder *b, value *v) {
     const value *x = value_input(v, 0);
     if (!value_is(x, &op_constant))
         return NULL;
     const weight *w = x->producer->attrs[CONSTANT_WEIGHT].weight;
-    bool widens = value_is(v, &op_cast) && is_float32(v) && x->type.dtype == w->dtype;
+    bool widens = value_is(v, &op_cast) && is_float32(v) && x->type.dtype == w->dtype &&
+                  (w->name || !w->data);
     if (!widens && !(match_reshape(v) && type_is_sized(&v->type)))
         return NULL;
     return build_op(b, &op_constant, ATTRS({.weight = w}, {.type = &v->type}), NULL, 0);
