@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "model/text_program.h"
+#include "model/text_reach.h"
 #include "ops/ops.h"
 
 static thaw_status fuse(fused_model *f, const thaw_model *m, const feed *feeds, size_t feed_count,
@@ -29,7 +29,7 @@ thaw_status fused_model_for_text(fused_model *out, const thaw_model *m, value *s
         if (!text->feeds[i].is_fixed && !VEC_PUSH(&out->inputs, text->names[i]))
             return FAIL_MEMORY(err);
     port_list outputs = {0};
-    thaw_status status = text_program_list_outputs(&outputs, m, text, spare, err);
+    thaw_status status = text_reach_list_outputs(&outputs, m, text, spare, err);
     if (status == THAW_OK)
         status = fuse(out, m, text->feeds, text->feed_count, &outputs, err);
     free(outputs.items);

@@ -67,7 +67,8 @@ static value *skip_to_logits(value *v, bool *normalised) {
             value_is(v, &op_argmax) && match_last_axis(value_input(v, 1), value_input(v, 0));
         bool ids = dtype_is_integer(v->type.dtype) && v->producer->input_count > 0 &&
                    dtype_is_integer(value_input(v, 0)->type.dtype);
-        if (!is_softmax && !picks && !match_row_reshape(v) &&
+        bool squeezes_all = value_is(v, &op_squeeze) && v->type.rank == RANK_UNKNOWN;
+        if (!is_softmax && !picks && !squeezes_all && !match_row_reshape(v) &&
             !(ids && (value_is(v, &op_cast) || match_reshape(v))))
             return v;
         *normalised |= is_softmax;
@@ -92,6 +93,31 @@ static score_kind kind_of_scores(const head_search *s, const text_head *h, bool 
     return is_final ? SCORES_FINAL : stated;
 }
 
+static bool is_root(const value *v) {
+    while (match_reshape(v) || value_is(v, &op_maximum) || value_is(v, &op_add))
+        v = value_input(v, 0);
+    return value_is(v, &op_sqrt) || value_is(v, &op_rsqrt);
+}
+
+/* Whether `h` ends as vectors do, and scores never: normalised, in a tanh as the pooler's, or as
+ * several layers or poolings side by side. */
+static bool ends_as_vectors(const head_search *s, const text_head *h) {
+    const value *v = h->scores;
+    if (value_is(v, &op_linear))
+        return v->producer->attrs[LINEAR_ACTIVATION].i == ACTIVATION_TANH;
+    value *root, *other;
+    size_t hidden = hidden_width(s);
+    return value_is(v, &op_layer_norm) || match_either(&root, &other, v, &op_mul, is_root) ||
+           (value_is(v, &op_div) && is_root(value_input(v, 1))) ||
+           (hidden > 0 && h->width % hidden == 0 && (int64_t)h->width != s->inputs->vocabulary);
+}
+
+static bool is_vectors(const head_search *s, const text_head *h) {
+    thaw_task task = s->model->text.task;
+    bool may_be = h->width > 1 && (task == THAW_TASK_AUTO || task == THAW_TASK_EMBED);
+    return h->width == hidden_width(s) || (may_be && ends_as_vectors(s, h));
+}
+
 /* What an output is the head for; THAW_TASK_EMBED if it is vectors, THAW_TASK_AUTO if nothing. */
 static text_head read_output(const head_search *s, size_t index) {
     value *output = s->b->graph->outputs.items[index];
@@ -103,7 +129,7 @@ static text_head read_output(const head_search *s, size_t index) {
     bool is_decided = normalised || h.kind == SCORES_LABEL_IDS || gives_probabilities(h.scores) ||
                       h.width == s->model->text.labels.count;
     if (strcmp(s->ports->items[index].name, "sentence_embedding") == 0 ||
-        (!is_decided && h.width == hidden_width(s)))
+        (!is_decided && is_vectors(s, &h)))
         h.task = THAW_TASK_EMBED;
     else if (h.by_token)
         h.task = (int64_t)h.width == s->inputs->vocabulary ? THAW_TASK_FILL : THAW_TASK_TAG;
@@ -183,6 +209,18 @@ static thaw_status find_scores(text_head *out, const head_search *s, thaw_error 
     return THAW_OK;
 }
 
+/* 1 for a text's tokens and 0 for its padding; or NULL if rows are never padded. */
+static value *real_tokens(const head_search *s) {
+    if (s->mask)
+        return build_cast(s->b, s->mask, THAW_FLOAT32);
+    if (!dim_is_number(s->inputs->tokens))
+        return NULL;
+    const thaw_tokenizer *tokenizer = s->model->text.tokenizer;
+    value *pad =
+        build_scalar(s->b, s->ids->type.dtype, tokenizer ? tokenizer_pad_id(tokenizer) : 0);
+    return build_cast(s->b, BUILD(s->b, &op_not_equal, s->ids, pad), THAW_FLOAT32);
+}
+
 static text_head pool_tokens(const head_search *s, text_head h, thaw_pooling pooling) {
     tensor_type padded = {.rank = 3,
                           .dims = {s->inputs->batch, s->inputs->tokens, dim_of((int64_t)h.width)}};
@@ -193,7 +231,7 @@ static text_head pool_tokens(const head_search *s, text_head h, thaw_pooling poo
     else if (pooling != THAW_POOLING_NONE)
         h.scores = BUILD_WITH(s->b, &op_pool,
                               ATTRS({.i = pooling == THAW_POOLING_MAX ? POOL_MAX : POOL_MEAN}), x,
-                              s->mask ? build_cast(s->b, s->mask, THAW_FLOAT32) : NULL);
+                              real_tokens(s));
     return h;
 }
 

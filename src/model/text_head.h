@@ -10,7 +10,7 @@ typedef struct head_search {
     const text_inputs *inputs;
     builder *b;             /* On the optimised graph, whose outputs are the candidates. */
     const port_list *ports; /* Their names, in the same order. */
-    value *mask;            /* That graph's input, or NULL. */
+    value *ids, *mask;      /* That graph's inputs; it may have no mask. */
     const reporter *reporter;
 } head_search;
 

@@ -1,8 +1,10 @@
 #include "model/text_inputs.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "model/text_reach.h"
 #include "ops/ops.h"
 
 const char *input_role_name(input_role role) {
@@ -64,6 +66,8 @@ static bool could_hold_tokens(const value *v) {
 enum { MOST_SEGMENTS = 16 };
 
 static bool acts_as(const thaw_model *m, const port *input, input_role role) {
+    if (is_spelt(input->name, " label labels labelids inputlabels tags tagids targets y inputy "))
+        return false;
     int64_t rows = table_rows(&m->graph, input->value);
     if (role == INPUT_MASK)
         return rows == 0 && input->value->type.rank == 2;
@@ -106,7 +110,8 @@ static void assign_roles(port roles[INPUT_ROLES], const thaw_model *m,
     }
 }
 
-static thaw_status find_roles(port roles[INPUT_ROLES], const thaw_model *m, thaw_error *err) {
+static thaw_status find_roles(port roles[INPUT_ROLES], bool is_guessed[INPUT_ROLES],
+                              const thaw_model *m, thaw_error *err) {
     const port_list *inputs = token_ports(m);
     TRY(model_require_signature(m, err));
     for (input_role role = 0; role < INPUT_ROLES; role++) {
@@ -115,7 +120,11 @@ static thaw_status find_roles(port roles[INPUT_ROLES], const thaw_model *m, thaw
             TRY(model_find(&roles[role].value, m, inputs, "input", roles[role].name, err));
     }
     assign_roles(roles, m, is_called);
+    for (input_role role = 0; role < INPUT_ROLES; role++)
+        is_guessed[role] = !roles[role].value;
     assign_roles(roles, m, acts_as);
+    for (input_role role = 0; role < INPUT_ROLES; role++)
+        is_guessed[role] &= roles[role].value != NULL;
     if (roles[INPUT_IDS].value)
         return THAW_OK;
     error_set(err, THAW_ERROR_MODEL,
@@ -150,31 +159,71 @@ static thaw_status add_role(text_inputs *out, const port *input, input_role role
 static void add_training_switch(text_inputs *out, const port *input) {
     const tensor_type *t = &input->value->type;
     bool keeps = is_spelt(input->name, " keepprob dropoutkeepprob keeprate ");
+    bool is_off_at_0 = is_spelt(
+        input->name, " istraining training istrain keraslearningphase dropoutrate droprate ");
     if (!value_is(input->value, &op_input) || t->rank > 0 || !dtype_is_numeric(t->dtype) ||
-        out->feed_count == MAX_TEXT_FEEDS ||
-        !(keeps || is_spelt(input->name, " istraining training istrain keraslearningphase ")))
+        out->feed_count == MAX_TEXT_FEEDS || !(keeps || is_off_at_0))
         return;
     out->names[out->feed_count] = input->name;
     out->feeds[out->feed_count++] = (feed){input->value, {.dtype = t->dtype}, true, keeps};
 }
 
+static void shape_feeds(text_inputs *inputs) {
+    for (size_t i = 0; i < inputs->feed_count && !inputs->feeds[i].is_fixed; i++) {
+        inputs->feeds[i].type.dims[0] = inputs->batch;
+        inputs->feeds[i].type.dims[1] = inputs->tokens;
+    }
+}
+
+/* If `n` reshapes something that has a row for each token to [batch, tokens, row], then whichever
+ * of those two it gives as a number is the only size that the graph can take. */
+static void note_fixed_sizes(text_inputs *inputs, dim all_tokens, const node *n) {
+    const tensor_type *to = &n->outputs->type;
+    if (n->op != &op_reshape || to->rank < 2 || dim_is(to->dims[1], 1))
+        return;
+    dim row = dim_divide_exactly(type_count(&n->inputs[0]->type), all_tokens);
+    dim batch = to->dims[0], tokens = to->dims[1];
+    if (!dim_is_number(row) || row.factor == 0 || !dim_equal(row, type_span(to, 2, to->rank)) ||
+        !(batch.unknown || batch.factor > 0) || !(tokens.unknown || tokens.factor > 0))
+        return;
+    /* An axis that the graph computes might as well be the other one, as in [tokens, batch]. */
+    if (dim_is_number(tokens) && !dim_is_number(inputs->tokens) &&
+        (batch.unknown || dim_is_number(batch) || dim_equal(batch, inputs->batch)))
+        inputs->tokens = tokens;
+    if (dim_is_number(batch) && !dim_is_number(inputs->batch) && dim_equal(tokens, inputs->tokens))
+        inputs->batch = batch;
+}
+
+/* Placeholders may leave open what the graph does not: optimize_for_inference takes their shapes
+ * off. A graph that cannot be cut says why when it is compiled. */
+static void find_fixed_sizes(text_inputs *inputs, const thaw_model *m) {
+    dim all_tokens = dim_mul(inputs->batch, inputs->tokens);
+    graph g = {0};
+    port_list ports = {0};
+    arena memory = {.meter = m->meter};
+    if (!dim_is_number(all_tokens) &&
+        text_reach_cut(&g, &ports, m, inputs, &memory, NULL) == THAW_OK)
+        for (size_t i = 0; i < g.nodes.count; i++)
+            note_fixed_sizes(inputs, all_tokens, g.nodes.items[i]);
+    free(ports.items);
+    graph_free(&g);
+    arena_free(&memory);
+    shape_feeds(inputs);
+}
+
 thaw_status text_inputs_find(text_inputs *out, const thaw_model *m, thaw_error *err) {
     port roles[INPUT_ROLES];
-    TRY(find_roles(roles, m, err));
-    *out = (text_inputs){.feed_of = {-1, -1, -1},
-                         .batch = dim_symbol(1),
-                         .tokens = dim_symbol(2),
-                         .vocabulary = table_rows(&m->graph, roles[INPUT_IDS].value)};
+    *out = (text_inputs){.feed_of = {-1, -1, -1}, .batch = dim_symbol(1), .tokens = dim_symbol(2)};
+    TRY(find_roles(roles, out->is_guessed, m, err));
+    out->vocabulary = table_rows(&m->graph, roles[INPUT_IDS].value);
     for (input_role role = 0; role < INPUT_ROLES; role++)
         if (roles[role].value)
             TRY(error_at(add_role(out, &roles[role], role, err), err, m->name));
-    for (size_t i = 0; i < out->feed_count; i++) {
-        out->feeds[i].type.dims[0] = out->batch;
-        out->feeds[i].type.dims[1] = out->tokens;
-    }
+    shape_feeds(out);
     const port_list *inputs = &model_signature(m)->inputs;
     for (size_t i = 0; i < inputs->count; i++)
         add_training_switch(out, &inputs->items[i]);
+    find_fixed_sizes(out, m);
     return THAW_OK;
 }
 

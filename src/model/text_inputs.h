@@ -14,9 +14,10 @@ typedef struct text_inputs {
     feed feeds[MAX_TEXT_FEEDS];
     const char *names[MAX_TEXT_FEEDS];
     size_t feed_count;
-    int feed_of[INPUT_ROLES]; /* -1 if the graph has no such input. */
-    dim batch, tokens;        /* Numbers, or symbols 1 and 2. */
-    int64_t vocabulary;       /* The rows of the table that the ids index; 0 if unknown. */
+    int feed_of[INPUT_ROLES];     /* -1 if the graph has no such input. */
+    bool is_guessed[INPUT_ROLES]; /* From its use alone: neither the user nor its name said. */
+    dim batch, tokens;            /* Numbers, or symbols 1 and 2. */
+    int64_t vocabulary;           /* The rows of the table that the ids index; 0 if unknown. */
 } text_inputs;
 
 thaw_status text_inputs_find(text_inputs *out, const thaw_model *m, thaw_error *err);

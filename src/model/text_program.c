@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "model/program_cache.h"
+#include "model/text_reach.h"
 #include "passes/match.h"
 
 typedef struct {
@@ -15,54 +16,6 @@ typedef struct {
     port_list candidates;
 } planning;
 
-/* Marks, by value id, what cannot be computed from text: a loss that needs labels, say. */
-static void mark_out_of_reach(bool *blocked, const graph *g, const text_inputs *inputs) {
-    for (size_t i = 0; i < g->nodes.count; i++) {
-        const node *n = g->nodes.items[i];
-        bool needs_more = n->op == &op_input || n->op == &op_opaque;
-        for (size_t k = 0; k < n->input_count; k++) {
-            /* A training graph's loop also feeds its gradients' stacks, which the passes prune. */
-            bool is_stack = n->op == &op_while && value_is(n->inputs[k], &op_opaque);
-            needs_more |= n->inputs[k] && blocked[n->inputs[k]->id] && !is_stack;
-        }
-        for (size_t k = 0; k < n->output_count; k++)
-            blocked[n->outputs[k].id] = needs_more;
-        for (size_t k = 0; k < inputs->feed_count; k++)
-            blocked[inputs->feeds[k].source->id] = false;
-    }
-}
-
-thaw_status text_program_list_outputs(port_list *out, const thaw_model *m,
-                                      const text_inputs *inputs, value *spare, thaw_error *err) {
-    const port_list *outputs = &model_signature(m)->outputs;
-    bool *blocked = calloc(m->graph.value_count + 1, sizeof *blocked);
-    if (!blocked || !VEC_RESERVE(out, outputs->count + 1)) {
-        free(blocked);
-        return FAIL_MEMORY(err);
-    }
-    mark_out_of_reach(blocked, &m->graph, inputs);
-    for (int lenient = 0; lenient < 2 && out->count == 0; lenient++)
-        for (size_t i = 0; i < outputs->count; i++)
-            if (lenient || !blocked[outputs->items[i].value->id])
-                out->items[out->count++] = outputs->items[i];
-    if (spare && !blocked[spare->id])
-        out->items[out->count++] = (port){NULL, spare};
-    free(blocked);
-    return THAW_OK;
-}
-
-static thaw_status cut_at_candidates(planning *p, thaw_error *err) {
-    const text_inputs *inputs = &p->out->inputs;
-    value **fetches = arena_alloc(p->lasting, p->candidates.count, sizeof *fetches);
-    if (!fetches)
-        return arena_fail(p->lasting, err);
-    for (size_t i = 0; i < p->candidates.count; i++)
-        fetches[i] = p->candidates.items[i].value;
-    graph_cut cut = {inputs->feeds, inputs->feed_count, fetches, p->candidates.count};
-    TRY(passes_specialize(p->graph, &p->model->graph, &cut, p->lasting, err));
-    return passes_optimize(p->graph, p->lasting, err);
-}
-
 static value *input_for(const planning *p, input_role role) {
     int index = p->out->inputs.feed_of[role];
     return index < 0 ? NULL : p->graph->inputs.items[index];
@@ -72,8 +25,9 @@ static value *input_for(const planning *p, input_role role) {
 static thaw_status cut_at_head(planning *p, thaw_error *err) {
     builder b;
     builder_start(&b, p->graph, p->lasting, err);
-    head_search search = {p->model,       &p->out->inputs,          &b,
-                          &p->candidates, input_for(p, INPUT_MASK), p->reporter};
+    head_search search = {p->model,       &p->out->inputs,         &b,
+                          &p->candidates, input_for(p, INPUT_IDS), input_for(p, INPUT_MASK),
+                          p->reporter};
     text_head head;
     thaw_status status = text_head_find(&head, &search, err);
     if (status == THAW_OK) {
@@ -173,11 +127,31 @@ static thaw_status check_vocabulary(const planning *p, thaw_error *err) {
     return THAW_OK;
 }
 
+static void report_doubts(const planning *p) {
+    const text_inputs *inputs = &p->out->inputs;
+    for (input_role role = INPUT_MASK; role < INPUT_ROLES; role++)
+        if (inputs->is_guessed[role])
+            report_notice(
+                p->reporter, "the input \"%s\" is taken for the %s; --role %s=NAME settles it",
+                inputs->names[inputs->feed_of[role]], input_role_name(role), input_role_name(role));
+    for (size_t i = 0; i < p->graph->nodes.count; i++) {
+        const node *n = p->graph->nodes.items[i];
+        if (n->op != &op_random_uniform)
+            continue;
+        report_notice(p->reporter,
+                      "the answers depend on random numbers, from \"%s\"; if that is dropout, "
+                      "freeze the graph again with is_training=False",
+                      value_label(n->outputs));
+        return;
+    }
+}
+
 static thaw_status plan(planning *p, thaw_error *err) {
     TRY(check_vocabulary(p, err));
-    TRY(text_program_list_outputs(&p->candidates, p->model, &p->out->inputs, NULL, err));
-    TRY(cut_at_candidates(p, err));
+    TRY(text_reach_cut(p->graph, &p->candidates, p->model, &p->out->inputs, p->lasting, err));
+    TRY(passes_optimize(p->graph, p->lasting, err));
     TRY(cut_at_head(p, err));
+    report_doubts(p);
     TRY(settle_length(p, err));
     TRY(settle_labels(p, err));
     const text_task *task = &p->out->task;

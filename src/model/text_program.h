@@ -14,12 +14,6 @@ typedef struct text_program {
     const program *program;
 } text_program;
 
-/* Fills the empty `out` with the outputs that need no more than the inputs; or, if none does, with
- * all of them, so that compiling says what is missing. `spare`, unless NULL or out of reach too,
- * comes last, with no name. */
-thaw_status text_program_list_outputs(port_list *out, const thaw_model *m,
-                                      const text_inputs *inputs, value *spare, thaw_error *err);
-
 /* Works out all but the program, and leaves its graph in the empty `g`. It needs no tokenizer. */
 thaw_status text_program_plan(text_program *out, graph *g, const thaw_model *m, arena *lasting,
                               const reporter *to, thaw_error *err);
