@@ -70,7 +70,8 @@ static thaw_status prepare_for_text(bert_importer *im, const hf_layout *layout,
     if (options->skip_tokenizer || !tokenizer_in_folder(layout->transformer))
         return THAW_OK;
     TRY(load_tokenizer(&text->tokenizer, layout, im->model->meter, options, err));
-    lower_limit(&text->max_tokens, tokenizer_max_tokens(text->tokenizer));
+    if (layout->max_tokens == 0) /* sentence-transformers puts its own length in that place. */
+        lower_limit(&text->max_tokens, tokenizer_max_tokens(text->tokenizer));
     return THAW_OK;
 }
 

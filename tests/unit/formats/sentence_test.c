@@ -86,7 +86,9 @@ TEST(follows_the_limit_and_the_casing) {
               "{\"do_lower_case\":false,\"model_max_length\":12}");
     assert_ok(open_with(&t, settings, "{\"max_seq_length\":9}"));
     assert_int_equal(t.model->text.max_tokens, 9);
-    assert_ok(open_with(&t, settings, "{\"max_seq_length\":99,\"do_lower_case\":true}"));
+    assert_ok(open_with(&t, settings, "{\"max_seq_length\":14}"));
+    assert_int_equal(t.model->text.max_tokens, 14);
+    assert_ok(open_with(&t, settings, "{\"do_lower_case\":true}"));
     assert_int_equal(t.model->text.max_tokens, 12);
 
     thaw_tokenizer *alone;
