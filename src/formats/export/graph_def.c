@@ -61,14 +61,14 @@ static const char *write_weight(tf_writer *w, const value *v) {
         return name;
     weight sizes = {.dtype = THAW_INT64, .shape = {1, {s.rank}}, .data = s.dims};
     return write_simple(w, "Reshape", NULL, v->type.dtype, name,
-                        tf_constant(w, &sizes, THAW_INT32, &sizes.shape));
+                        tf_write_constant(w, &sizes, THAW_INT32, &sizes.shape));
 }
 
 const char *tf_operand_as(tf_writer *w, const value *v, thaw_dtype dtype) {
     shape s;
     if (!is_literal(v) || !type_to_shape(&s, &v->type))
         return tf_cast(w, w->operands[v->id], dtype);
-    return tf_constant(w, v->producer->attrs[CONSTANT_WEIGHT].weight, dtype, &s);
+    return tf_write_constant(w, v->producer->attrs[CONSTANT_WEIGHT].weight, dtype, &s);
 }
 
 static const char *write_size(tf_writer *w, dim size) {

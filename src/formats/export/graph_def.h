@@ -62,7 +62,8 @@ void tf_end_attr(tf_writer *w, tf_open_attr open);
 void tf_put_shape(buffer *out, uint32_t field, const tensor_type *type);
 
 /* Const nodes. The first has the weight's elements, as `dtype` and in the shape `s`. */
-const char *tf_constant(tf_writer *w, const weight *elements, thaw_dtype dtype, const shape *s);
+const char *tf_write_constant(tf_writer *w, const weight *elements, thaw_dtype dtype,
+                              const shape *s);
 const char *tf_int(tf_writer *w, int64_t number);
 const char *tf_strings(tf_writer *w, const char *const *texts, const shape *s);
 

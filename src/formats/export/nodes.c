@@ -134,7 +134,8 @@ static const char *end_constant(tf_writer *w, open_constant c) {
     return c.name;
 }
 
-const char *tf_constant(tf_writer *w, const weight *elements, thaw_dtype dtype, const shape *s) {
+const char *tf_write_constant(tf_writer *w, const weight *elements, thaw_dtype dtype,
+                              const shape *s) {
     size_t size = shape_count(s) * dtype_size(dtype);
     void *content = malloc(size + 1);
     if (w->status == THAW_OK)
@@ -147,7 +148,8 @@ const char *tf_constant(tf_writer *w, const weight *elements, thaw_dtype dtype, 
 }
 
 const char *tf_int(tf_writer *w, int64_t number) {
-    return tf_constant(w, &(weight){.dtype = THAW_INT64, .data = &number}, THAW_INT32, &(shape){0});
+    return tf_write_constant(w, &(weight){.dtype = THAW_INT64, .data = &number}, THAW_INT32,
+                             &(shape){0});
 }
 
 const char *tf_strings(tf_writer *w, const char *const *texts, const shape *s) {
