@@ -1,15 +1,29 @@
 /* Each Merge and each Exit starts as a construct of its own, and claims the nodes behind it as far
  * back as the edge of its region. Those that claim the same node, or leave the same frame, are then
- * joined. Inner constructs come first, so that an outer one can step over them. */
+ * joined. Inner constructs come first, so that an outer one can step over them.
+ *
+ * The branch of a gradient reads both the inside of a branch and what comes after it, so the two
+ * cannot be one construct. Hence Merges from different name scopes stay apart, and each computes
+ * what they share: that is as right, only slower. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "formats/tensorflow/regions.h"
+
+/* After this many constructs have claimed a node apart, the rest join, so that work stays linear.
+ */
+enum { MAX_CLAIMS = 4 };
+
+typedef struct {
+    size_t construct; /* The last to make one. */
+    size_t count;
+} claims;
 
 typedef struct {
     tf_regions *r;
     const tf_node_list *list;
-    size_t *leaders;  /* By construct: the one that it joins, or itself. */
-    size_t *claimers; /* By node, and after those by region: 1 + the construct, or 0. */
+    size_t *leaders; /* By construct: the one that it joins, or itself. */
+    claims *claims;  /* By node, and after those by region. */
     index_list stack;
     bool room;
 } grouper;
@@ -24,14 +38,32 @@ static size_t leader_of(const grouper *g, size_t construct) {
     return construct;
 }
 
-/* Returns whether nobody had claimed it. */
+static const char *name_of(const grouper *g, size_t construct) {
+    return g->list->nodes.items[g->r->constructs[construct].exits.items[0]].def.name;
+}
+
+static size_t scope_size(const char *name) {
+    const char *slash = strrchr(name, '/');
+    return slash ? (size_t)(slash - name) : 0;
+}
+
+static bool belong_together(const grouper *g, size_t a, size_t b) {
+    if (a == b || g->r->all.items[g->r->constructs[a].region].is_loop)
+        return true;
+    size_t size = scope_size(name_of(g, a));
+    return size == scope_size(name_of(g, b)) && memcmp(name_of(g, a), name_of(g, b), size) == 0;
+}
+
+/* Returns whether what lies behind it is still to be explored. */
 static bool claim(const grouper *g, size_t what, size_t construct) {
-    size_t earlier = g->claimers[what];
-    if (earlier)
-        g->leaders[leader_of(g, construct)] = leader_of(g, earlier - 1);
-    else
-        g->claimers[what] = construct + 1;
-    return !earlier;
+    claims *earlier = &g->claims[what];
+    if (earlier->count == MAX_CLAIMS ||
+        (earlier->count > 0 && belong_together(g, construct, earlier->construct))) {
+        g->leaders[leader_of(g, construct)] = leader_of(g, earlier->construct);
+        return false;
+    }
+    *earlier = (claims){construct, earlier->count + 1};
+    return true;
 }
 
 static size_t depth_of(const grouper *g, size_t node) {
@@ -114,13 +146,13 @@ bool tf_find_constructs(tf_regions *r, const tf_node_list *list) {
     for (size_t i = 0; i < r->all.count; i++)
         depths = r->all.items[i].depth > depths ? r->all.items[i].depth : depths;
     grouper g = {r, list, calloc(exits + 1, sizeof *g.leaders),
-                 calloc(list->nodes.count + r->all.count, sizeof *g.claimers)};
+                 calloc(list->nodes.count + r->all.count, sizeof *g.claims)};
     r->constructs = calloc(exits + 1, sizeof *r->constructs);
-    g.room = g.leaders && g.claimers && r->constructs;
+    g.room = g.leaders && g.claims && r->constructs;
     while (g.room && depths-- > 0)
         group_at_depth(&g, depths);
     free(g.leaders);
-    free(g.claimers);
+    free(g.claims);
     free(g.stack.items);
     return g.room;
 }

@@ -25,13 +25,21 @@ static void add_ports(const tf_scope *top, signature *s) {
     }
 }
 
-static void lower_graph(tf_importer *im, const tf_node_list *list, const tf_regions *regions) {
-    const tf_bindings *bindings = im->bindings;
+/* The roots and all that they need, by node. NULL when out of memory. */
+static const bool *find_wanted(tf_node_list *list, const tf_bindings *bindings) {
+    bool *wanted = arena_alloc(&list->memory, list->nodes.count, sizeof *wanted);
+    for (size_t i = 0; wanted && i < list->nodes.count; i++)
+        wanted[i] = !bindings || !bindings->is_root ||
+                    bindings->is_root(bindings->context, &list->nodes.items[i].def);
+    return wanted && tf_node_list_mark_needs(list, wanted) ? wanted : NULL;
+}
+
+static void lower_graph(tf_importer *im, const tf_node_list *list, const tf_regions *regions,
+                        const bool *wanted) {
     tf_body body = {list, regions};
     tf_scope top = tf_scope_start(im, &body);
     for (size_t i = 0; i < list->nodes.count; i++)
-        if (!bindings || !bindings->is_root ||
-            bindings->is_root(bindings->context, &list->nodes.items[i].def))
+        if (wanted[i])
             tf_scope_lower(&top, i);
     add_ports(&top, model_signature(im->model));
     arena_free(&body.memory);
@@ -43,11 +51,14 @@ static thaw_status import(tf_importer *im, tf_node_list *list, tf_regions *regio
     TRY(tf_node_list_read(list, graph_def, &im->model->memory, err));
     if (list->nodes.count == 0)
         return FAIL(err, THAW_ERROR_MODEL, "%s: the graph has no nodes", source->name);
-    TRY(tf_regions_find(regions, list, err));
+    const bool *wanted = find_wanted(list, im->bindings);
+    if (!wanted)
+        return arena_fail(&list->memory, err);
+    TRY(tf_regions_find(regions, list, wanted, err));
     im->producer_version =
         (int64_t)proto_get(proto_get(graph_def, GRAPH_VERSIONS).bytes, VERSIONS_PRODUCER).bits;
     TRY(tf_library_index(&im->library, graph_def, err));
-    lower_graph(im, list, regions);
+    lower_graph(im, list, regions, wanted);
     TRY(source->status);
     return error_at(im->b.status, err, source->name);
 }

@@ -39,7 +39,7 @@ thaw_status tf_function_read(tf_function *f, thaw_error *err) {
                             : FAIL(err, THAW_ERROR_MODEL, "function \"%s\" is damaged", f->name);
     f->is_read = true;
     TRY(tf_node_list_read_function(&f->list, f->message, err));
-    TRY(tf_regions_find(&f->regions, &f->list, err));
+    TRY(tf_regions_find(&f->regions, &f->list, NULL, err));
     f->is_usable = true;
     return THAW_OK;
 }

@@ -224,8 +224,9 @@ static void lower_marker(tf_lowering *l) {
 }
 
 static void lower_switch(tf_lowering *l) {
-    tf_give(l, tf_input(l, 0));
-    tf_give(l, tf_input(l, 0));
+    int64_t outputs = tf_attr_int(l->node, "num_outs", 2);
+    for (int64_t i = 0; i < outputs && i < OP_MAX_OUTPUTS; i++)
+        tf_give(l, tf_input(l, 0));
 }
 
 /* Any other Merge, and every Exit, is part of a construct. */
@@ -244,6 +245,7 @@ const tf_op tf_flow_ops[] = {
     {"While", lower_while},
     {"StatelessWhile", lower_while},
     {"Switch", lower_switch, NULL, TF_NO_RESULT},
+    {"_SwitchN", lower_switch, NULL, TF_NO_RESULT},
     {"RefSwitch", lower_switch, NULL, TF_NO_RESULT},
     {"Merge", lower_lone_merge},
     {"RefMerge", lower_lone_merge},

@@ -169,6 +169,23 @@ thaw_status tf_node_list_read_function(tf_node_list *list, proto_cursor function
     return function.source->status;
 }
 
+bool tf_node_list_mark_needs(tf_node_list *list, bool *marked) {
+    size_t *stack = arena_alloc(&list->memory, list->nodes.count, sizeof *stack), depth = 0;
+    for (size_t i = 0; stack && i < list->nodes.count; i++)
+        if (marked[i])
+            stack[depth++] = i;
+    while (depth > 0) {
+        const tf_linked_node *n = &list->nodes.items[stack[--depth]];
+        for (size_t i = 0; i < n->def.input_count; i++) {
+            size_t input = n->edges[i].node;
+            if (!marked[input])
+                stack[depth++] = input;
+            marked[input] = true;
+        }
+    }
+    return stack != NULL;
+}
+
 void tf_node_list_free(tf_node_list *list) {
     free(list->nodes.items);
     free(list->results.items);

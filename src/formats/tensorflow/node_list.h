@@ -38,6 +38,9 @@ thaw_status tf_node_list_read(tf_node_list *list, proto_cursor graph_def, arena 
 /* Reads a FunctionDef. The names go in the list's own memory. */
 thaw_status tf_node_list_read_function(tf_node_list *list, proto_cursor function, thaw_error *err);
 
+/* Marks, by node, all that the marked ones need. False when out of memory. */
+bool tf_node_list_mark_needs(tf_node_list *list, bool *marked);
+
 /* Whether the op is `op`, or its twin for references, such as RefSwitch. */
 bool tf_node_is(const tf_linked_node *n, const char *op);
 

@@ -6,6 +6,7 @@
 typedef struct {
     tf_scope *outer;
     const tf_construct *construct;
+    size_t first, count; /* The branches to choose from. */
     bool has_effects;
 } raising;
 
@@ -19,16 +20,49 @@ static tf_scope enter(const raising *r, nest *n, size_t region) {
 }
 
 /* A Merge gives the input that is alive, and its position. */
+static void give_merges(const tf_construct *c, tf_scope *s) {
+    size_t sides = s->body->regions->all.items[c->region].sides;
+    for (size_t i = 0; i < c->exits.count; i++) {
+        const tf_edge *inputs = edges_of(s, c->exits.items[i]);
+        size_t alive = 0;
+        while (alive + 1 < sides && tf_edge_region(s->body->regions, inputs[alive]) != s->region)
+            alive++;
+        nest_give(s->nest, tf_scope_value(s, inputs[alive]));
+        nest_give(s->nest, build_scalar(s->nest->b, THAW_INT32, (double)alive));
+    }
+}
+
+static void fill_branch(void *context, nest *n, size_t part);
+
+/* Of several branches, `then` takes the later half. So does an index that is out of range. */
+static value *raise_branches(raising *r) {
+    builder *b = &r->outer->im->b;
+    const tf_region *branch = &r->outer->body->regions->all.items[r->construct->region];
+    value *is_later = tf_scope_value(r->outer, branch->predicate);
+    size_t middle = r->first + r->count / 2;
+    if (branch->by_index)
+        is_later = BUILD(b, &op_greater_equal,
+                         build_cast(b, build_cast(b, is_later, THAW_UINT32), THAW_INT64),
+                         build_int(b, (int64_t)middle));
+    return build_if(b, is_later, fill_branch, r);
+}
+
 static void fill_branch(void *context, nest *n, size_t part) {
     raising *r = context;
-    tf_scope s = enter(r, n, r->construct->region + (part == IF_THEN));
-    for (size_t i = 0; i < r->construct->exits.count; i++) {
-        const tf_edge *inputs = edges_of(&s, r->construct->exits.items[i]);
-        size_t alive = tf_edge_region(s.body->regions, inputs[1]) == s.region;
-        nest_give(n, tf_scope_value(&s, inputs[alive]));
-        nest_give(n, build_scalar(n->b, THAW_INT32, (double)alive));
+    size_t earlier = r->count / 2;
+    raising half = {NULL, r->construct, r->first + (part == IF_THEN ? earlier : 0),
+                    part == IF_THEN ? r->count - earlier : earlier};
+    /* Until one branch is left, the scope has no nodes of its own. */
+    tf_scope s = enter(r, n, half.count == 1 ? r->construct->region + half.first : SIZE_MAX);
+    half.outer = &s;
+    if (half.count == 1) {
+        give_merges(r->construct, &s);
+    } else {
+        value *first = raise_branches(&half);
+        for (size_t i = 0; i < first->producer->output_count; i++)
+            nest_give(n, first + i);
     }
-    r->has_effects |= s.has_effects;
+    r->has_effects |= s.has_effects || half.has_effects;
 }
 
 /* The inputs of the Switch before an Exit: the variable and the condition. */
@@ -62,10 +96,8 @@ static value *raise_loop(raising *r) {
 
 value *tf_raise(tf_scope *s, const tf_construct *c, bool *has_effects) {
     const tf_region *region = &s->body->regions->all.items[c->region];
-    raising r = {s, c};
-    value *first = region->is_loop
-                       ? raise_loop(&r)
-                       : build_if(&s->im->b, tf_scope_value(s, region->predicate), fill_branch, &r);
+    raising r = {s, c, 0, region->sides};
+    value *first = region->is_loop ? raise_loop(&r) : raise_branches(&r);
     *has_effects = r.has_effects;
     return first;
 }

@@ -7,6 +7,8 @@
 
 #define NO_REGION SIZE_MAX
 
+enum { MAX_SIDES = 256 };
+
 typedef struct {
     tf_regions *r;
     const tf_node_list *list;
@@ -19,7 +21,7 @@ typedef struct {
 size_t tf_edge_region(const tf_regions *r, tf_edge edge) {
     const tf_place *from = &r->places[edge.node];
     if (from->role == TF_SWITCH && !edge.is_control)
-        return from->inner + (edge.output > 0);
+        return from->inner + size_min(edge.output, r->all.items[from->inner].sides - 1);
     return from->role == TF_ENTER ? from->inner : from->region;
 }
 
@@ -37,7 +39,7 @@ static size_t inner_region(const tf_regions *r, size_t a, size_t b) {
     return common == a ? b : common == b ? a : NO_REGION;
 }
 
-/* Finds or adds the frame, or the pair of branches, that `key` describes. */
+/* Finds or adds the frame, or the branches, that `key` describes. */
 static size_t open_region(finder *f, tf_region region, const char *key) {
     tf_regions *r = f->r;
     size_t first = key ? name_table_get(&f->known, key, strlen(key)) : NAME_ABSENT;
@@ -48,10 +50,8 @@ static size_t open_region(finder *f, tf_region region, const char *key) {
         return NO_REGION;
     first = r->all.count;
     bool room = key && name_table_put(&f->known, key, strlen(key), first);
-    for (int side = 0; room && side < (region.is_loop ? 1 : 2); side++) {
-        region.is_for_true = side;
+    for (; room && region.side < region.sides; region.side++)
         room = VEC_PUSH(&r->all, region);
-    }
     f->out_of_memory |= !room;
     return room ? first : NO_REGION;
 }
@@ -68,15 +68,14 @@ static const tf_linked_node *source_of(const finder *f, const tf_linked_node *n,
 }
 
 static tf_role role_of(const finder *f, const tf_linked_node *n) {
-    if (tf_node_is(n, "Switch")) {
+    if (tf_node_is(n, "Switch") || tf_node_is(n, "_SwitchN")) {
         if (!has_data_inputs(n, 2))
             return TF_TANGLED;
         return tf_node_is(source_of(f, n, 1), "LoopCond") ? TF_LOOP_SWITCH : TF_SWITCH;
     }
     if (tf_node_is(n, "Merge") && !has_data_inputs(n, 1)) {
-        if (!has_data_inputs(n, 2))
-            return TF_TANGLED;
-        return tf_node_is(source_of(f, n, 1), "NextIteration") ? TF_STATE : TF_MERGE;
+        bool closes_loop = has_data_inputs(n, 2) && tf_node_is(source_of(f, n, 1), "NextIteration");
+        return closes_loop ? TF_STATE : n->def.input_count > 0 ? TF_MERGE : TF_TANGLED;
     }
     tf_role role = tf_node_is(n, "Enter")           ? TF_ENTER
                    : tf_node_is(n, "Exit")          ? TF_EXIT
@@ -99,7 +98,7 @@ static tf_edge origin_of(const finder *f, tf_edge edge) {
 }
 
 static bool place_opener(finder *f, tf_place *p, const tf_linked_node *n) {
-    tf_region region = {.parent = p->region, .is_loop = p->role == TF_ENTER};
+    tf_region region = {.parent = p->region, .is_loop = p->role == TF_ENTER, .sides = 1};
     const char *key;
     if (region.is_loop) {
         const char *frame =
@@ -107,19 +106,34 @@ static bool place_opener(finder *f, tf_place *p, const tf_linked_node *n) {
         key = arena_printf(&f->keys, "%zu loop %s", p->region, frame);
     } else {
         region.predicate = origin_of(f, n->edges[1]);
-        key = arena_printf(&f->keys, "%zu if %zu:%zu", p->region, region.predicate.node,
-                           region.predicate.output);
+        region.by_index = tf_node_is(n, "_SwitchN");
+        region.sides = region.by_index ? (size_t)tf_attr_int(&n->def, "num_outs", 0) : 2;
+        key = arena_printf(&f->keys, "%zu of %zu by %zu:%zu", p->region, region.sides,
+                           region.predicate.node, region.predicate.output);
     }
+    if (region.sides == 0 || region.sides > MAX_SIDES)
+        return false;
     p->inner = open_region(f, region, key);
     return p->inner != NO_REGION;
 }
 
+/* It must have one input from each branch of one predicate. */
 static bool place_merge(const finder *f, tf_place *p, const tf_linked_node *n) {
-    size_t a = tf_edge_region(f->r, n->edges[0]), b = tf_edge_region(f->r, n->edges[1]);
-    p->region = common_region(f->r, a, b);
-    p->inner = size_min(a, b);
-    return size_max(a, b) == p->inner + 1 && f->r->all.items[p->inner + 1].is_for_true &&
-           region_of_inputs(f, n, 2, p->region) == p->region;
+    size_t first = p->region = tf_edge_region(f->r, n->edges[0]);
+    for (size_t i = 1; i < n->def.input_count; i++)
+        p->region = common_region(f->r, p->region, tf_edge_region(f->r, n->edges[i]));
+    const tf_region *branch = &f->r->all.items[first];
+    p->inner = first - branch->side;
+    if (branch->sides < 2 || !has_data_inputs(n, branch->sides) || p->region != branch->parent)
+        return false;
+    bool seen[MAX_SIDES] = {0};
+    for (size_t i = 0; i < branch->sides; i++) {
+        size_t side = tf_edge_region(f->r, n->edges[i]) - p->inner;
+        if (side >= branch->sides || seen[side])
+            return false;
+        seen[side] = true;
+    }
+    return region_of_inputs(f, n, branch->sides, p->region) == p->region;
 }
 
 static bool place_exit(const finder *f, tf_place *p, const tf_linked_node *n) {
@@ -160,7 +174,7 @@ static bool reads_outward(const finder *f, size_t index) {
         size_t from = f->r->places[n->edges[i].node].region;
         size_t alive = tf_edge_region(f->r, n->edges[i]);
         bool leads_out = (p->role == TF_MERGE || p->role == TF_EXIT) && !n->edges[i].is_control;
-        size_t own = leads_out ? p->inner + f->r->all.items[alive].is_for_true : p->region;
+        size_t own = leads_out ? alive : p->region;
         if (common_region(f->r, from, own) != from)
             return false;
     }
@@ -183,12 +197,16 @@ static void place_all(finder *f) {
             f->r->places[i].role = TF_TANGLED;
 }
 
-thaw_status tf_regions_find(tf_regions *r, const tf_node_list *list, thaw_error *err) {
+thaw_status tf_regions_find(tf_regions *r, const tf_node_list *list, const bool *wanted,
+                            thaw_error *err) {
     finder f = {r, list, calloc(list->nodes.count + 1, sizeof *f.origins)};
     r->places = calloc(list->nodes.count + 1, sizeof *r->places);
     bool room = f.origins && r->places && VEC_PUSH(&r->all, (tf_region){0});
     if (room)
         place_all(&f);
+    for (size_t i = 0; room && wanted && i < list->nodes.count; i++)
+        if (!wanted[i] && (r->places[i].role == TF_MERGE || r->places[i].role == TF_EXIT))
+            r->places[i].role = TF_TANGLED;
     free(f.origins);
     name_table_free(&f.known);
     arena_free(&f.keys);

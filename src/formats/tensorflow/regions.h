@@ -14,8 +14,11 @@ enum { TF_TOP_REGION = 0 };
 typedef struct tf_region {
     size_t parent, depth;
     bool is_loop;
-    tf_edge predicate; /* Of a branch. The one for true follows the one for false. */
-    bool is_for_true;
+
+    /* Of a branch. Those of one predicate stand in a row, false before true. */
+    tf_edge predicate;
+    bool by_index; /* The predicate is a number, as in a _SwitchN. */
+    size_t side, sides;
 } tf_region;
 
 typedef enum tf_role {
@@ -32,7 +35,7 @@ typedef enum tf_role {
 
 /* All are lists of nodes. */
 typedef struct tf_construct {
-    size_t region;    /* The frame, or the branch for false. */
+    size_t region;    /* The frame, or the first branch. */
     index_list exits; /* Its Merges or Exits. */
     index_list needs; /* What it reads from outside. */
     index_list state; /* A loop's variables. */
@@ -54,7 +57,9 @@ typedef struct tf_regions {
     size_t construct_count;
 } tf_regions;
 
-thaw_status tf_regions_find(tf_regions *r, const tf_node_list *list, thaw_error *err);
+/* `wanted`, by node, may be NULL for all; a Merge or an Exit that is not joins no construct. */
+thaw_status tf_regions_find(tf_regions *r, const tf_node_list *list, const bool *wanted,
+                            thaw_error *err);
 void tf_regions_free(tf_regions *r);
 
 /* The region in which the tensor is alive. */
