@@ -29,6 +29,12 @@ foreach(script ${command_tests})
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/command)
 endforeach()
 
+add_executable(op_table ${PROJECT_SOURCE_DIR}/tools/op_table.c)
+target_link_libraries(op_table PRIVATE thaw_formats)
+set_target_properties(op_table PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_test(NAME docs/ops
+         COMMAND sh -c [["$0" | diff "$1" -]] $<TARGET_FILE:op_table> ${PROJECT_SOURCE_DIR}/docs/ops.md)
+
 add_test(NAME install
          COMMAND ${CMAKE_COMMAND} -E env CC=${CMAKE_C_COMPILER} CFLAGS=${CMAKE_C_FLAGS}
                  ${CMAKE_CURRENT_SOURCE_DIR}/install/run ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})

@@ -21,14 +21,23 @@ static const keras_kind *find_in(const keras_kind *table, const char *name) {
     return NULL;
 }
 
+const keras_family keras_families[] = {
+    {"activation", keras_activation_layers},
+    {"attention", keras_attention_layers},
+    {"core", keras_core_layers},
+    {"image", keras_image_layers},
+    {"merge", keras_merge_layers},
+    {"network", keras_network_layers},
+    {"norm", keras_norm_layers},
+    {"recurrent", keras_recurrent_layers},
+    {"window", keras_window_layers},
+    {0},
+};
+
 static const keras_kind *find_layer_kind(const char *name) {
-    static const keras_kind *const tables[] = {
-        keras_activation_layers, keras_attention_layers, keras_core_layers,
-        keras_image_layers,      keras_merge_layers,     keras_network_layers,
-        keras_norm_layers,       keras_recurrent_layers, keras_window_layers};
     const keras_kind *kind = NULL;
-    for (size_t i = 0; !kind && i < COUNT_OF(tables); i++)
-        kind = find_in(tables[i], name);
+    for (const keras_family *family = keras_families; !kind && family->name; family++)
+        kind = find_in(family->kinds, name);
     return kind;
 }
 

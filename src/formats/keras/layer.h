@@ -36,6 +36,14 @@ typedef struct keras_kind {
     int variant;
 } keras_kind;
 
+typedef struct keras_family {
+    const char *name; /* NULL ends the list. */
+    const keras_kind *kinds;
+} keras_family;
+
+/* All but the functions. */
+extern const keras_family keras_families[];
+
 extern const keras_kind keras_activation_layers[], keras_attention_layers[], keras_core_layers[],
     keras_image_layers[], keras_merge_layers[], keras_network_layers[], keras_norm_layers[],
     keras_recurrent_layers[], keras_window_layers[];

@@ -40,13 +40,20 @@ void tf_lower_directly(tf_lowering *l) {
     tf_give_all(l, build_op(l->b, l->op, NULL, l->inputs.items, l->inputs.count));
 }
 
+const tf_op_family tf_op_families[] = {
+    {"array", tf_array_ops},       {"cell", tf_cell_ops},
+    {"diagonal", tf_diagonal_ops}, {"example", tf_example_ops},
+    {"flow", tf_flow_ops},         {"image", tf_image_ops},
+    {"index", tf_index_ops},       {"layer", tf_layer_ops},
+    {"list", tf_list_ops},         {"math", tf_math_ops},
+    {"scatter", tf_scatter_ops},   {"sparse", tf_sparse_ops},
+    {"string", tf_string_ops},     {"structure", tf_structure_ops},
+    {"window", tf_window_ops},     {0},
+};
+
 const tf_op *tf_find_op(const char *name) {
-    static const tf_op *const tables[] = {
-        tf_structure_ops, tf_flow_ops,   tf_list_ops,   tf_math_ops,    tf_array_ops,
-        tf_index_ops,     tf_string_ops, tf_sparse_ops, tf_example_ops, tf_scatter_ops,
-        tf_diagonal_ops,  tf_window_ops, tf_layer_ops,  tf_cell_ops,    tf_image_ops};
-    for (size_t i = 0; i < COUNT_OF(tables); i++)
-        for (const tf_op *row = tables[i]; row->name; row++)
+    for (const tf_op_family *family = tf_op_families; family->name; family++)
+        for (const tf_op *row = family->ops; row->name; row++)
             if (strcmp(row->name, name) == 0)
                 return row;
     return NULL;

@@ -56,11 +56,16 @@ typedef struct tf_op {
     unsigned traits;
 } tf_op;
 
-extern const tf_op tf_flow_ops[], tf_list_ops[];
-extern const tf_op tf_structure_ops[], tf_math_ops[], tf_array_ops[], tf_index_ops[];
-extern const tf_op tf_string_ops[], tf_sparse_ops[], tf_example_ops[];
-extern const tf_op tf_window_ops[], tf_layer_ops[], tf_cell_ops[], tf_image_ops[];
-extern const tf_op tf_scatter_ops[], tf_diagonal_ops[];
+extern const tf_op tf_array_ops[], tf_cell_ops[], tf_diagonal_ops[], tf_example_ops[],
+    tf_flow_ops[], tf_image_ops[], tf_index_ops[], tf_layer_ops[], tf_list_ops[], tf_math_ops[],
+    tf_scatter_ops[], tf_sparse_ops[], tf_string_ops[], tf_structure_ops[], tf_window_ops[];
+
+typedef struct tf_op_family {
+    const char *name; /* NULL ends the list. */
+    const tf_op *ops;
+} tf_op_family;
+
+extern const tf_op_family tf_op_families[];
 
 /* What to do about an op that thaw does not know, or NULL. */
 const char *tf_advice_for(const char *op);
