@@ -1,10 +1,12 @@
 """The command as people use and misuse it."""
 
+import io
 import json
 import os
 import pty
 import struct
 import subprocess
+import zipfile
 
 from support import FIXTURES, THAW, CommandTest, json_lines, thaw
 
@@ -13,6 +15,14 @@ LABELS = ("--labels", FIXTURES / "frozen/tagger.labels.txt")
 TAGGER = FIXTURES / "frozen/tagger.pb"
 ENCODER = FIXTURES / "frozen/encoder.pb"
 SENTENCE = "Anna lives in Paris"
+
+
+def zipped(*names):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as entries:
+        for name in names:
+            entries.writestr(name, "x")
+    return archive.getvalue()
 
 
 def ids_of(text):
@@ -50,6 +60,9 @@ class RefusalTest(GraphTest):
             (b"version https://git-lfs.github.com/spec/v1\n", "LFS"),
             (b"<!DOCTYPE html><html>", "web page"),
             (b"\x80\x02\x8a\nl\xfc\x9cF\xf9 j\xa8P\x19.", "pickle"),
+            (zipped("traced/data/0", "traced/data.pkl", "traced/constants.pkl"), "TorchScript"),
+            (b"DJL@\0\0\0\1\0\4bert", "DJL"),
+            (b"\x08\x08\x12\x07pytorch\x1a\x052.1.0:\x00", "ONNX"),
             (b"[PAD]\n[UNK]\n", "text"),
         ]:
             with self.subTest(cause):
