@@ -10,7 +10,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from engines import Engine, Figures, OnnxRuntime, Thaw, onnx_export, thaw
+from engines import Engine, Figures, OnnxRuntime, Thaw, onnx_export, saved_model_export, thaw
 from reference import ner_graph
 from reference.cache import download
 from workload import GRAPH_INPUTS, HUB_INPUTS, Workload, one_full_row
@@ -18,16 +18,19 @@ from workload import GRAPH_INPUTS, HUB_INPUTS, Workload, one_full_row
 Results = dict[str, list[Figures]]
 
 
-def make_engines(graph: Path) -> tuple[Thaw, list[Engine]]:
-    """The subject, and the engines it is compared with.
+def make_engines(graph: Path) -> tuple[list[Thaw], list[Engine]]:
+    """thaw on the same weights from three sources, and its peers.
 
     No one setup of ONNX Runtime is best at both starting and running, so each is measured.
     """
     source = download(ner_graph.MODEL)
     onnx = onnx_export(source)
-    text_args = ("--vocab", graph / "vocab.txt", "--labels", graph / "labels.txt")
-    return Thaw("thaw, frozen graph", graph / "ner.pb", GRAPH_INPUTS, text_args), [
+    text_args = ("--vocab", graph / "vocab.txt", "--labels", graph / "labels.txt", "--casing=keep")
+    return [
+        Thaw("thaw, frozen graph", graph / "ner.pb", GRAPH_INPUTS, text_args),
         Thaw("thaw, Hugging Face folder", source, HUB_INPUTS),
+        Thaw("thaw, SavedModel", saved_model_export(source), HUB_INPUTS, text_args),
+    ], [
         OnnxRuntime("ONNX Runtime, one file", onnx / "whole.onnx", HUB_INPUTS),
         OnnxRuntime("ONNX Runtime, mapped weights", onnx / "mapped.onnx", HUB_INPUTS),
         OnnxRuntime("ONNX Runtime, mapped, not packed", onnx / "mapped.onnx", HUB_INPUTS, False),
@@ -71,17 +74,16 @@ def print_figures(results: Results) -> None:
     print_table(["engine", "peak memory, MB", "first answer, ms", "warm run, ms"], rows)
 
 
-def print_ratios(results: Results, subject: Thaw) -> None:
+def print_ratios(results: Results, subject: Thaw, weights: Path, others: list[Engine]) -> None:
     """A ratio is taken within each round, so that the machine's drift cancels."""
-    ours, file_mb = results[subject.name], subject.model.stat().st_size / 1e6
+    ours, file_mb = results[subject.name], weights.stat().st_size / 1e6
     peaks = [turn.peak_mb / file_mb for turn in ours]
     rows = [["peak memory", f"the file's {file_mb:.0f} MB", spread(peaks, 2)]]
     for what, field in (("first answer", "first_ms"), ("warm run", "warm_ms")):
-        for name, theirs in results.items():
-            if name != subject.name:
-                pairs = zip(ours, theirs, strict=True)
-                ratios = [getattr(a, field) / getattr(b, field) for a, b in pairs]
-                rows.append([what, name, spread(ratios, 2)])
+        for other in others:
+            pairs = zip(ours, results[other.name], strict=True)
+            ratios = [getattr(a, field) / getattr(b, field) for a, b in pairs]
+            rows.append([what, other.name, spread(ratios, 2)])
     print_table([subject.name, "over", "ratio; lower is better"], rows)
 
 
@@ -109,17 +111,18 @@ def main() -> None:
     thaw_version = thaw("--version").output.strip()
     graph = ner_graph.ner_graph()
     work = one_full_row(graph)
-    subject, others = make_engines(graph)
-    results = take_turns([subject, *others], work, options)
+    (frozen, folder, saved), peers = make_engines(graph)
+    results = take_turns([frozen, folder, saved, *peers], work, options)
 
     batch, tokens = work.shape
     print(f"BERT-base ({ner_graph.MODEL}) in fp32 at {batch} x {tokens}.")
     print(f"{options.threads} threads on {processor()}.")
-    print(f"{thaw_version} on its {subject.kernels()} kernels; ", end="")
+    print(f"{thaw_version} on its {frozen.kernels()} kernels; ", end="")
     print(f"ONNX Runtime {version('onnxruntime')}, fused by its transformer optimizer.")
     print(f"Medians of {options.rounds} rounds, with the lowest and the highest.")
     print_figures(results)
-    print_ratios(results, subject)
+    print_ratios(results, frozen, frozen.model, [folder, *peers])
+    print_ratios(results, saved, saved.model / "variables/variables.data-00000-of-00001", [folder])
 
 
 if __name__ == "__main__":

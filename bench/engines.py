@@ -112,3 +112,14 @@ def onnx_export(source: Path) -> Path:
 
     packages = versions("torch", "transformers", "onnx", "onnxruntime")
     return cached("bench/onnx", export, [script], [source.name, packages])
+
+
+def saved_model_export(source: Path) -> Path:
+    """The cached SavedModel that export_saved_model.py writes."""
+    script = HERE / "export_saved_model.py"
+
+    def export(folder: Path) -> None:
+        python = os.environ["THAW_TF2_PYTHON"]
+        subprocess.run([python, script, source, folder], stdout=sys.stderr, check=True)
+
+    return cached("bench/saved-model", export, [script], source.name)
