@@ -30,7 +30,7 @@ typedef struct keras_kind {
     void (*lower)(keras_call *c);
     const char *options; /* All that `lower` follows, or that only training does. May be NULL. */
     void (*declare)(keras_layer *layer); /* Its weights, if it has any. */
-    unsigned traits;
+    uint64_t traits;
     const char *arguments; /* Of a call, in order. NULL is "inputs". */
     const op_def *op;      /* These two are for `lower`. */
     int variant;
