@@ -49,8 +49,10 @@ static const char *read_variable(tf_writer *w, const weight *const *x) {
 }
 
 static bool is_literal(const value *v) {
-    const weight *x = value_is(v, &op_constant) ? v->producer->attrs[CONSTANT_WEIGHT].weight : NULL;
-    return x && !x->name && shape_count(&x->shape) <= LARGEST_LITERAL;
+    if (v->producer->op != &op_constant)
+        return false;
+    const weight *x = v->producer->attrs[CONSTANT_WEIGHT].weight;
+    return !x->name && shape_count(&x->shape) <= LARGEST_LITERAL;
 }
 
 static const char *write_weight(tf_writer *w, const value *v) {

@@ -52,7 +52,7 @@ static anatomy_pooling pooling_of(const search *s, const value *v) {
     if (anatomy_match_pick(&pick, v) && pick.axis == 1 && pick.index == 0 &&
         is_token_vectors(s, pick.x))
         return ANATOMY_POOL_FIRST;
-    if (value_is(v, &op_pool) && is_token_vectors(s, value_input(v, POOL_X)) &&
+    if (v->producer->op == &op_pool && is_token_vectors(s, value_input(v, POOL_X)) &&
         value_input(v, POOL_MASK) && anatomy_is_mask(value_input(v, POOL_MASK), s->f))
         return of_mode[v->producer->attrs[POOL_MODE].i];
     return ANATOMY_POOLINGS;
@@ -61,10 +61,10 @@ static anatomy_pooling pooling_of(const search *s, const value *v) {
 /* The bits of the poolings that `v` joins in their usual order, or 0. */
 static unsigned poolings_of(const search *s, const value *v) {
     unsigned found = 0;
-    for (anatomy_pooling later = ANATOMY_POOLINGS;; v = value_input(v, 0)) {
-        bool joins = value_is(v, &op_concat) && v->producer->input_count == 3 &&
+    for (anatomy_pooling later = ANATOMY_POOLINGS;; v = v->producer->inputs[0]) {
+        bool joins = v->producer->op == &op_concat && v->producer->input_count == 3 &&
                      match_last_axis(value_input(v, 2), v);
-        anatomy_pooling one = pooling_of(s, joins ? value_input(v, 1) : v);
+        anatomy_pooling one = pooling_of(s, joins ? v->producer->inputs[1] : v);
         if (one >= later)
             return 0;
         found |= 1u << one;
@@ -116,7 +116,7 @@ static thaw_status order_steps(const search *s, anatomy_chain *c) {
 /* Follows `*v` back to a pooling or to a layer norm, and leaves it there. */
 static thaw_status take_chain(const search *s, anatomy_chain *c, value **v) {
     *c = (anatomy_chain){0};
-    while (!value_is(*v, &op_layer_norm) && !(c->poolings = poolings_of(s, *v))) {
+    while ((*v)->producer->op != &op_layer_norm && !(c->poolings = poolings_of(s, *v))) {
         if (c->count == ANATOMY_MAX_STEPS)
             return ANATOMY_REFUSE(*v, "the encoder's output", s->err);
         anatomy_dense *step = &c->steps[c->count++];
