@@ -219,7 +219,7 @@ static thaw_status bind_variables(bool *found, binder *w, keras_layer *layer, co
     size_t number = 0;
     for (size_t i = 0; i < layer->slot_count; i++) {
         keras_slot *slot = &layer->slots[i];
-        const hdf5_dataset *dataset, *next;
+        const hdf5_dataset *dataset = NULL, *next = NULL;
         TRY(find_variable(&dataset, w, group, slot->group, number++));
         TRY(find_variable(&next, w, group, slot->group, number));
         bool is_last = i + 1 == layer->slot_count || strcmp(slot[1].group, slot->group) != 0;
