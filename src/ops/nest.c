@@ -104,7 +104,7 @@ value *build_while(builder *b, const value_list *initial, nest_fill_fn fill, voi
         builder_list(b, &n.operands, initial->items[i]);
     }
     fill_parts(&n, parts, fill, context);
-    while (b->status == THAW_OK && widen_state(&n, parts[WHILE_BODY])) {
+    while (b->status == THAW_OK && parts[WHILE_BODY] && widen_state(&n, parts[WHILE_BODY])) {
         graph_drop_subgraphs(b->graph, PARTS);
         fill_parts(&n, parts, fill, context);
     }

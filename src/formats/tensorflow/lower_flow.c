@@ -143,11 +143,12 @@ static void fill_choice(void *context, nest *n, size_t part) {
                    .has_effects = whole->has_effects};
     for (size_t i = 0; i < whole->operands.count; i++)
         builder_list(n->b, &half.operands, nest_capture(n, whole->operands.items[i]));
-    if (n->b->status == THAW_OK && half.count > 1) {
+    bool has_operands = n->b->status == THAW_OK && half.operands.count > 0;
+    if (has_operands && half.count > 1) {
         value *first = build_choice(&half);
         for (size_t i = 0; i < first->producer->output_count; i++)
             nest_give(n, first + i);
-    } else if (n->b->status == THAW_OK) {
+    } else if (has_operands) {
         value_list arguments = {half.operands.items + 1, half.operands.count - 1};
         value *effect =
             inline_call(half.l, half.functions[half.first], &arguments, &n->b->graph->outputs);
