@@ -44,6 +44,7 @@ struct thaw_model {
     const char *obstacle; /* Why weights that were recognised got no graph, or NULL. */
     VEC(file *) files;
     VEC(const weight *) weights; /* Every named tensor in the files, used or not. */
+    bool may_repeat_weights;     /* Keras writes each into a SavedModel twice, and reads one. */
     graph graph;
     VEC(signature) signatures; /* The first is in use. A nameless one before others means none. */
     port_list features; /* Those that it parses from tf.Examples, which may be fed instead. */

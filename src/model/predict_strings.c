@@ -30,6 +30,7 @@ static bool is_probabilities(const value *v) {
 /* The one output of probabilities, or else the one that may be floats. */
 static thaw_status choose_output(const port **out, const thaw_model *m, thaw_error *err) {
     const port_list *outputs = &model_signature(m)->outputs;
+    *out = NULL;
     for (int lenient = 0; lenient < 2; lenient++) {
         size_t found = 0;
         for (size_t i = 0; i < outputs->count; i++) {
@@ -40,7 +41,7 @@ static thaw_status choose_output(const port **out, const thaw_model *m, thaw_err
             *out = &outputs->items[i];
             found++;
         }
-        if (found == 1)
+        if (*out && found == 1)
             return THAW_OK;
     }
     error_set(err, THAW_ERROR_MODEL,

@@ -34,6 +34,21 @@ class KerasTest(CommandTest):
         done = self.run_model(self.unpack("trained.keras"), TRAINED["inputs"])
         self.assert_agrees(json.loads(done.stdout), TRAINED["outputs"])
 
+    def test_a_flipped_bit_in_stored_weights_is_noticed(self):
+        weights = zipfile.ZipFile(FIXTURES / "keras/keras3.keras").read("model.weights.h5")
+        stored = self.scratch / "stored.keras"
+        with (
+            zipfile.ZipFile(FIXTURES / "keras/keras3.keras") as old,
+            zipfile.ZipFile(stored, "w") as new,
+        ):
+            for name in old.namelist():
+                new.writestr(name, old.read(name))
+        thaw("inspect", stored)
+        data = bytearray(stored.read_bytes())
+        data[data.index(weights) + len(weights) - 1] ^= 1
+        done = thaw("inspect", self.write("flipped.keras", bytes(data)), status=1)
+        self.assertIn("model.weights.h5 is damaged", done.stderr)
+
     def test_weights_are_named_after_their_layers(self):
         roles = self.roles(KERAS / "trained.keras")
         weights = {name for name, role in roles.items() if role == "weight"}

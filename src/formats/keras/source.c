@@ -176,6 +176,15 @@ static thaw_status unpack_weights(file *f, unzFile zip, thaw_error *err) {
     return status;
 }
 
+/* They are used where they lie, but the zip's CRC is the only checksum that they have. */
+static thaw_status verify_weights(unzFile zip, thaw_error *err) {
+    char chunk[16 * 1024];
+    int got;
+    while ((got = unzReadCurrentFile(zip, chunk, sizeof chunk)) > 0)
+        ;
+    return close_entry(zip, WEIGHTS_NAME, got, err);
+}
+
 static thaw_status read_zip(archive_parts *parts, thaw_model *m, unzFile zip, const char *path,
                             thaw_error *err) {
     unz_file_info64 entry;
@@ -189,7 +198,7 @@ static thaw_status read_zip(archive_parts *parts, thaw_model *m, unzFile zip, co
     if (entry.compression_method != 0)
         return unpack_weights(m->files.items[m->files.count - 1], zip, err);
     parts->start = unzGetCurrentFileZStreamPos64(zip);
-    return THAW_OK;
+    return verify_weights(zip, err);
 }
 
 static thaw_status read_parts(keras_source *s, archive_parts *parts, thaw_model *m,

@@ -153,6 +153,7 @@ static thaw_status import_message(thaw_model *m, proto_cursor saved, const char 
     thaw_status status = meta_graph_import(&g);
     checkpoint_free(variables);
     m->format = "TensorFlow SavedModel";
+    m->may_repeat_weights = true;
     if (status == THAW_OK && m->graph.nodes.count == 0)
         report_notice(options->reporter,
                       "%s has no signatures, so there is nothing to run; save it again with "

@@ -206,11 +206,11 @@ static void put_source(buffer *out, const char *format) {
     put_text(out, strncmp(format, NATIVE_FORMAT_FROM, size) == 0 ? format + size : format);
 }
 
-/* Whether a weight is stored even if no node reads it. Not where it would be there twice: Keras
- * exports two copies of each, and a graph reads a partitioned one by its parts. */
+/* Whether a weight is stored even if no node reads it. Not where it could be there twice, as a
+ * partitioned one is whose parts a graph reads. */
 static bool is_kept_unread(const thaw_model *m, const weight *w) {
-    bool is_export = m->signatures.items[m->signatures.count - 1].name != NULL;
-    return w->role != ROLE_OPTIMIZER && !is_export && !(w->parts && m->graph.nodes.count > 0);
+    return w->role != ROLE_OPTIMIZER && !m->may_repeat_weights &&
+           !(w->parts && m->graph.nodes.count > 0);
 }
 
 static thaw_status put_model(graph_writer *g, const thaw_model *m) {

@@ -185,7 +185,7 @@ TEST(reads_the_tokenizer_alone) {
     assert_int_equal(tokenizer_size(t), 5);
     tokenizer_free(t);
     assert_ok(native_save(without, path, true, &test_error));
-    assert_fails(native_load_tokenizer(&t, path, &no_options, &test_error), THAW_ERROR_MODEL,
+    assert_fails(native_load_tokenizer(&t, path, &no_options, &test_error), THAW_ERROR_NOT_FOUND,
                  "no tokenizer");
     model_release(with);
     model_release(without);
