@@ -40,4 +40,13 @@ static inline thaw_status error_at(thaw_status status, thaw_error *err, const ch
     return status;
 }
 
+/* Passes `status` on, as `to` if it is `from`: a lower layer cannot know whose fault a misfit is.
+ */
+static inline thaw_status error_blame(thaw_status status, thaw_status from, thaw_status to,
+                                      thaw_error *err) {
+    if (status == from && err)
+        err->status = to;
+    return status == from ? to : status;
+}
+
 #endif

@@ -147,11 +147,8 @@ static thaw_status add_features(thaw_tensors *set, byte_string record, thaw_erro
             status = add_feature(set, &list.items[i], err);
     free(list.items);
     arena_free(&names);
-    if (source.status == THAW_ERROR_MODEL && err)
-        err->status = THAW_ERROR_DATA;
-    return source.status == THAW_ERROR_MODEL ? THAW_ERROR_DATA
-           : source.status != THAW_OK        ? source.status
-                                             : status;
+    TRY(error_blame(source.status, THAW_ERROR_MODEL, THAW_ERROR_DATA, err));
+    return status;
 }
 
 thaw_status records_next(thaw_tensors **out, thaw_records *r, thaw_error *err) {

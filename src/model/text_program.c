@@ -171,7 +171,7 @@ thaw_status text_program_plan(text_program *out, graph *g, const thaw_model *m, 
     planning p = {out, g, m, lasting, to};
     thaw_status status = plan(&p, err);
     free(p.candidates.items);
-    return error_at(status, err, m->name);
+    return error_at(error_blame(status, THAW_ERROR_DATA, THAW_ERROR_MODEL, err), err, m->name);
 }
 
 static thaw_status compile(const thaw_model *m, const reporter *to, thaw_error *err) {

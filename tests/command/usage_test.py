@@ -108,7 +108,9 @@ class RefusalTest(GraphTest):
             ((FIXTURES / "hf/tagger", "--max-memory", "60K"), "needs at least"),
         ]:
             with self.subTest(words):
-                self.assert_mentions(thaw("predict", *words, SENTENCE, status=1), cause)
+                done = thaw("predict", *words, SENTENCE, status=1)
+                self.assert_mentions(done, cause)
+                self.assertNotIn("text 1", done.stderr)
 
     def test_a_wrong_command_line_is_status_2(self):
         for words in [

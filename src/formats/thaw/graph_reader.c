@@ -320,9 +320,7 @@ static void read_record(graph_reader *g) {
 
 /* To the builder a misfit is the fault of the data; here it is the file's. */
 static thaw_status blame_record(const graph_reader *g, size_t offset, thaw_error *err) {
-    thaw_status status = g->b.status == THAW_ERROR_DATA ? THAW_ERROR_MODEL : g->b.status;
-    if (err)
-        err->status = status;
+    thaw_status status = error_blame(g->b.status, THAW_ERROR_DATA, THAW_ERROR_MODEL, err);
     if (g->b.name)
         error_prefix(err, "node \"%.200s\"", g->b.name);
     error_prefix(err, "%s: at byte %zu of " NATIVE_GRAPH, g->container->file->path, offset);
