@@ -10,6 +10,13 @@ const char *task_name(thaw_task task) {
     return names[task];
 }
 
+/* A CRF's tags come out of loops and a branch, which lose track of their sizes. */
+static bool may_be_decoded_tags(const head_search *s, const tensor_type *t) {
+    return dtype_is_integer(t->dtype) && t->rank == 2 &&
+           !dim_differs(t->dims[0], s->inputs->batch) &&
+           (!dim_is_number(t->dims[1]) || dim_equal(t->dims[1], s->inputs->tokens));
+}
+
 /* How many numbers `v` has for each token, or 0 if it does not go by token. Floats [batch, tokens]
  * are left out: where sizes are fixed, they may as well be one vector for each sequence. */
 static size_t token_width(const head_search *s, const value *v) {
@@ -18,7 +25,7 @@ static size_t token_width(const head_search *s, const value *v) {
     bool padded = t->rank >= 2 && dim_equal(t->dims[0], batch) && dim_equal(t->dims[1], tokens);
     bool flat = t->rank >= 1 && dim_equal(t->dims[0], dim_mul(batch, tokens));
     if (dtype_is_integer(t->dtype))
-        return (padded && t->rank == 2) || (flat && t->rank == 1);
+        return (flat && t->rank == 1) || may_be_decoded_tags(s, t);
     bool fits = (padded && t->rank == 3) || (flat && t->rank == 2);
     return fits && dtype_is_float(t->dtype) && dim_is_number(width) ? (size_t)width.factor : 0;
 }
@@ -289,6 +296,10 @@ thaw_status text_head_find(text_head *out, const head_search *s, thaw_error *err
     TRY(choose(out, s, err));
     if (out->task == THAW_TASK_EMBED)
         out->kind = SCORES_FINAL;
+    /* The run then fails unless there is indeed one tag for each token. */
+    tensor_type padded = {.rank = 2, .dims = {s->inputs->batch, s->inputs->tokens}};
+    if (may_be_decoded_tags(s, &out->scores->type))
+        out->scores = build_reshape(s->b, out->scores, &padded);
     out->scores = build_cast(s->b, out->scores, THAW_FLOAT32);
     return s->b->status;
 }
