@@ -88,11 +88,16 @@ static thaw_status compare_answers(agreement *out, job sides[2]) {
     return status;
 }
 
+/* Weights with no graph can be compared, but have no session. */
+static thaw_status open_side(job *side) {
+    return side->args->data ? job_open_session(side, NULL) : job_open_model(side, NULL);
+}
+
 /* Failures are reported in the first of the `sides`. */
 static thaw_status compare(job sides[2]) {
     const arguments *args = sides->args;
-    TRY(job_open_session(&sides[0], NULL));
-    thaw_status opened = job_open_session(&sides[1], NULL);
+    TRY(open_side(&sides[0]));
+    thaw_status opened = open_side(&sides[1]);
     if (opened != THAW_OK)
         return job_fail(sides, opened, "%s", sides[1].error.message);
     agreement answers = {0};

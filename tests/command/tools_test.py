@@ -119,6 +119,14 @@ class DiffTest(CommandTest):
         self.assertIn("bert/embeddings/word_embeddings\tonly in A", shown)
         self.assertIn("classifier.bias\tonly in B", shown)
 
+    def test_weights_with_no_graph(self):
+        source, out = FIXTURES / "checkpoints/keras3", self.scratch / "small"
+        stripped = json.loads(thaw("strip", source, "-o", out, "--json").stdout)
+        report = json.loads(thaw("diff", source, out, "--json").stdout)
+        missing = {row["name"] for row in report["different"] if row["b"] is None}
+        self.assertEqual(missing, set(stripped["dropped"]))
+        self.assertGreater(report["same"], 1)
+
 
 class DotTest(CommandTest):
     def test_edges_join_nodes_that_exist(self):
@@ -127,6 +135,14 @@ class DotTest(CommandTest):
         edges = re.findall(r"(n\d+) -> (n\d+)", drawn)
         self.assertEqual(list(nodes.values()).count("attention"), 2)
         self.assertEqual({end for edge in edges for end in edge}, set(nodes))
+
+    def test_loops_show_their_bodies(self):
+        drawn = thaw("inspect", FIXTURES / "frozen/crf.pb", "--dot").stdout
+        nodes = re.findall(r"^  (n\d+) \[label=", drawn, re.MULTILINE)
+        edges = re.findall(r"(n\d+) -> (n\d+)", drawn)
+        self.assertEqual(len(nodes), len(set(nodes)))
+        self.assertLessEqual({end for edge in edges for end in edge}, set(nodes))
+        self.assertEqual(drawn.count('label="while: body"'), 4)
 
     def test_an_unknown_op_is_red_and_its_name_stays_text(self):
         graph = TAGGER.read_bytes().replace(b"\x12\x07Softmax", b'\x12\x07S"];\\&\n')
