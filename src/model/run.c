@@ -54,18 +54,26 @@ static thaw_status convert_input(tensor *out, const tensor *given, thaw_dtype dt
     return THAW_OK;
 }
 
+/* A file is read as one string, and most served models take a batch of them. */
+static tensor as_batch_if_wanted(tensor given, const tensor_type *declared) {
+    if (given.dtype == THAW_STRING && given.shape.rank == 0 && declared->rank == 1 &&
+        !dim_differs(declared->dims[0], dim_of(1)))
+        given.shape = (shape){.rank = 1, .dims = {1}};
+    return given;
+}
+
 static thaw_status take_input(call *c, size_t index, const named_tensor *given, thaw_error *err) {
     const thaw_model *m = c->session->model;
     feed *f = &c->feeds[index];
     TRY(model_find(&f->source, m, &model_signature(m)->inputs, "input", given->name, err));
     const tensor_type *declared = &f->source->type;
-    const tensor *t = &given->tensor->view;
-    f->type = type_of_shape(dtype_to_feed(declared->dtype, t->dtype), &t->shape);
+    tensor t = as_batch_if_wanted(given->tensor->view, declared);
+    f->type = type_of_shape(dtype_to_feed(declared->dtype, t.dtype), &t.shape);
     thaw_status status =
         type_shapes_differ(&f->type, declared)
             ? FAIL(err, THAW_ERROR_DATA, "it has the shape %s, but the model takes %s",
-                   shape_text(&t->shape).text, type_text(declared).text)
-            : convert_input(&c->inputs[index], t, f->type.dtype, &c->memory, err);
+                   shape_text(&t.shape).text, type_text(declared).text)
+            : convert_input(&c->inputs[index], &t, f->type.dtype, &c->memory, err);
     if (status != THAW_OK)
         error_prefix(err, "input \"%s\"", given->name);
     return status;

@@ -43,6 +43,15 @@ class SavedModelsTest(CommandTest):
         got = self.run_model(SAVED / "tables/saved_model.pb", {}, "--signature", "count")
         self.assertEqual(got, {"keys": 2})
 
+    def test_a_file_is_a_batch_of_one_string(self):
+        content = b"\x89PNG\0\0\xff"
+        words = ("--input", f"text={self.write('in', content)}", "--output", "base64")
+        thaw("run", SAVED / "strings", *words, "--out-dir", self.scratch)
+        self.assertEqual(
+            (self.scratch / "base64.0.bin").read_bytes().rstrip(b"="),
+            base64.urlsafe_b64encode(content).rstrip(b"="),
+        )
+
     def test_converting_leaves_out_what_no_signature_reads(self):
         converted = self.scratch / "model.thaw"
         thaw("convert", SAVED / "tables", "-o", converted)
