@@ -41,6 +41,15 @@ thaw_status path_parent(path_buffer out, const char *path, thaw_error *err) {
     return path_format(out, err, "%.*s", slash == path ? 1 : (int)(slash - path), path);
 }
 
+const char *path_leaf(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+thaw_status path_beside(path_buffer out, const char *path, const char *name, thaw_error *err) {
+    return path_format(out, err, "%.*s%s", (int)(path_leaf(path) - path), path, name);
+}
+
 bool path_is_file(const char *path) {
     struct stat facts;
     return stat(path, &facts) == 0 && S_ISREG(facts.st_mode);

@@ -16,6 +16,12 @@ thaw_status path_inside(path_buffer out, const char *folder, const char *name, t
 /* The folder that `path` is in. */
 thaw_status path_parent(path_buffer out, const char *path, thaw_error *err);
 
+/* What follows the last slash, or all of `path`. */
+const char *path_leaf(const char *path);
+
+/* `name`, in the folder of the file `path`. */
+thaw_status path_beside(path_buffer out, const char *path, const char *name, thaw_error *err);
+
 /* These follow links. */
 bool path_is_file(const char *path);
 bool path_is_folder(const char *path);

@@ -48,7 +48,7 @@ static thaw_status copy_out(unpacking *u, const packed_entry *entry, int descrip
 
 /* What macOS adds to the archives it makes. */
 static bool is_litter(const char *name) {
-    const char *slash = strrchr(name, '/'), *leaf = slash ? slash + 1 : name;
+    const char *leaf = path_leaf(name);
     return strstr(name, "__MACOSX/") || strncmp(leaf, "._", 2) == 0 ||
            strcmp(leaf, ".DS_Store") == 0;
 }

@@ -19,11 +19,6 @@ static const char keras_slots[] = " m v vhat momentum rms mg accumulator linear 
                                   "accum_var ";
 static const char keras_settings[] = " iter learning_rate decay beta_1 beta_2 momentum rho ";
 
-static const char *last_part(const char *name) {
-    const char *slash = strrchr(name, '/');
-    return slash ? slash + 1 : name;
-}
-
 static bool list_has(const char *list, const char *word, size_t size) {
     char spaced[40];
     return size + 3 <= sizeof spaced && !memchr(word, ' ', size) &&
@@ -86,7 +81,7 @@ static bool is_keras_setting(const checkpoint *c, const char *name, const char *
 }
 
 weight_role checkpoint_role_by_name(const checkpoint *c, const char *key, const shape *dims) {
-    const char *leaf = last_part(key);
+    const char *leaf = path_leaf(key);
     bool is_scalar = !dims || dims->rank == 0;
     if (is_scalar && is_one_of(" global_step ", leaf))
         return ROLE_COUNTER;

@@ -152,13 +152,12 @@ thaw_status checkpoint_write(output_set *files, const char *prefix, checkpoint_i
 }
 
 thaw_status checkpoint_write_state(output_set *files, const char *prefix, thaw_error *err) {
-    const char *slash = strrchr(prefix, '/'), *name = slash ? slash + 1 : prefix;
     path_buffer path;
-    TRY(path_format(path, err, "%.*s" STATE_FILE_NAME, (int)(name - prefix), prefix));
+    TRY(path_beside(path, prefix, STATE_FILE_NAME, err));
     if (path_is_file(path) || path_is_folder(path))
         return THAW_OK;
     buffer text = {0};
-    state_file_put(&text, name);
+    state_file_put(&text, path_leaf(prefix));
     thaw_status status =
         text.failed ? FAIL_MEMORY(err) : output_set_put(files, path, text.data, text.size, err);
     buffer_free(&text);

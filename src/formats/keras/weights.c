@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/path.h"
 #include "formats/keras/layer.h"
 
 typedef struct {
@@ -105,17 +106,12 @@ static bool list_slots(binder *w, keras_layer *layer, int wanted) {
     return list_own_and_parts(w, layer, LEARNT) && list_own_and_parts(w, layer, FIXED);
 }
 
-static const char *last_part(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 /* The order rests on which layers were frozen, so the names serve as a check of it. */
 static bool names_fit(const binder *w, hdf5_texts names) {
     bool fit = names.count == w->order.count;
     for (size_t i = 0; fit && w->im->source->version > 1 && i < names.count; i++) {
-        const char *expected = last_part(w->order.items[i].slot->name);
-        const char *stored = last_part(names.items[i]);
+        const char *expected = path_leaf(w->order.items[i].slot->name);
+        const char *stored = path_leaf(names.items[i]);
         /* Keras 3 calls a depthwise_kernel just kernel. */
         fit = strstr(stored, expected) || strcmp(stored, "kernel") == 0;
     }

@@ -137,8 +137,7 @@ static thaw_status locate_file(path_buffer out, const meta_graph *g, const trace
     if (name->kind != TRACED_TENSOR || name->tensor.dtype != THAW_STRING ||
         tensor_count(&name->tensor) != 1 || written->size == 0)
         return FAIL(err, THAW_ERROR_UNSUPPORTED, "the name of its file is computed");
-    const char *slash = strrchr(written->data, '/');
-    return path_inside(out, g->assets, slash ? slash + 1 : written->data, err);
+    return path_inside(out, g->assets, path_leaf(written->data), err);
 }
 
 static thaw_status make_table(tensor *out, meta_graph *g, const tf_node *table,

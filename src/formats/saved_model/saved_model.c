@@ -55,13 +55,6 @@ bool meta_file_looks_like(const void *head, size_t size) {
            (bytes[at + 1] & 7) == WIRE_BYTES && bytes[at + 1] >> 3 >= 2 && bytes[at + 1] >> 3 <= 6;
 }
 
-/* `name` in the folder of the file `path`. */
-static thaw_status path_beside(path_buffer out, const char *path, const char *name,
-                               thaw_error *err) {
-    const char *slash = strrchr(path, '/');
-    return path_format(out, err, "%.*s%s", slash ? (int)(slash + 1 - path) : 0, path, name);
-}
-
 bool saved_model_find_vocabulary(path_buffer out, const char *path) {
     static const char *const places[] = {"vocab.txt", "assets/vocab.txt", "assets.extra/vocab.txt"};
     for (size_t i = 0; i < COUNT_OF(places); i++)

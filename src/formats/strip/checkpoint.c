@@ -8,11 +8,6 @@
 #include "formats/strip/meta_graph.h"
 #include "formats/tensorflow/text_format.h"
 
-static const char *name_in(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static thaw_status strip_meta_file(strip_job *j, const char *prefix, thaw_error *err) {
     path_buffer path;
     TRY(path_format(path, err, "%s.meta", prefix));
@@ -37,8 +32,8 @@ static thaw_status choose_prefix(strip_job *j, const char *source, thaw_error *e
     char *out = j->report.out;
     path_buffer path;
     TRY(path_format(path, err, "%s", out));
-    if (path_is_folder(path) || !*name_in(path))
-        TRY(path_format(out, err, "%s%s%s", path, *name_in(path) ? "/" : "", name_in(source)));
+    if (path_is_folder(path) || !*path_leaf(path))
+        TRY(path_format(out, err, "%s%s%s", path, *path_leaf(path) ? "/" : "", path_leaf(source)));
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         TRY(path_format(path, err, "%s%s", out, endings[i]));
         TRY(strip_check_not_source(j, path, err));
@@ -47,7 +42,7 @@ static thaw_status choose_prefix(strip_job *j, const char *source, thaw_error *e
     if (!j->report.has_graph && path_is_file(path))
         return FAIL(err, THAW_ERROR_IO,
                     "%s would be taken for the new checkpoint's graph; remove it first", path);
-    TRY(path_format(path, err, "%.*s" STATE_FILE_NAME, (int)(name_in(out) - out), out));
+    TRY(path_beside(path, out, STATE_FILE_NAME, err));
     j->report.leaves_state_file = path_is_file(path);
     return THAW_OK;
 }
