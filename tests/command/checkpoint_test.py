@@ -135,6 +135,12 @@ class DamageTest(CheckpointCase):
         (folder / "model-1.index").unlink()
         self.assert_refused(folder / "model-1.data-00000-of-00002", "model-1.index", "missing")
 
+    def test_an_older_checkpoint_does_not_stand_in_for_one_that_lost_its_index(self):
+        folder = self.copy("columns")
+        shutil.copy(folder / "model-1.data-00000-of-00001", folder / "model-2.data-00000-of-00001")
+        (folder / "checkpoint").write_text('model_checkpoint_path: "/gone/model-2"\n')
+        self.assert_refused(folder, "model-2.index", "missing")
+
     def test_short_shard(self):
         shard = self.copy("sharded") / SHARD
         shard.write_bytes(shard.read_bytes()[:-1])
@@ -203,6 +209,14 @@ class StripTest(CheckpointCase):
         self.assertEqual(tensors(out / "variables"), without_state("saved_model"))
         self.assertEqual((out / "assets/words.txt").read_text(), "word")
         self.assert_same_answers(source, out, 3)
+
+    def test_a_model_inside_a_folder(self):
+        for name, place, inner in (("saved_model", "17", "variables"), ("keras3", "run", "")):
+            with self.subTest(name):
+                shutil.copytree(CHECKPOINTS / name, self.scratch / name / place)
+                out = self.scratch / f"small-{name}"
+                self.strip(self.scratch / name, "-o", f"{out}/")
+                self.assertEqual(tensors(out / inner).keys(), without_state(name).keys())
 
     def test_keep_and_drop(self):
         words = ("--keep", "*/Adam", "--drop", "speaker/*", "--drop", "labels", "--keep", "typo")

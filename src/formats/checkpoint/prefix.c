@@ -9,6 +9,7 @@
 #include "formats/checkpoint/table.h"
 
 #define DIGITS "?????"
+#define SHARD_ENDING ".data-" DIGITS "-of-" DIGITS
 
 static bool has_index(const char *prefix) {
     path_buffer index;
@@ -28,6 +29,28 @@ static bool cut_ending(char *path, const char *ending) {
     return true;
 }
 
+typedef struct {
+    const char *prefix;
+    bool found;
+} shard_search;
+
+static thaw_status note_shard(void *context, const char *path, const char *name, thaw_error *err) {
+    (void)name;
+    shard_search *s = context;
+    path_buffer stem;
+    TRY(path_format(stem, err, "%s", path));
+    s->found |= cut_ending(stem, SHARD_ENDING) && strcmp(stem, s->prefix) == 0;
+    return THAW_OK;
+}
+
+/* Data whose index is lost must be reported, not passed over for an older checkpoint. */
+static bool has_shard(const char *prefix) {
+    path_buffer folder;
+    shard_search search = {prefix};
+    return path_parent(folder, prefix, NULL) == THAW_OK &&
+           folder_visit(folder, note_shard, &search, NULL) == THAW_OK && search.found;
+}
+
 /* A folder that has moved still names its old place, perhaps as Windows writes it. What lies
  * outside the folder is never taken, even if it is there. */
 static bool find_noted(path_buffer prefix, const char *folder) {
@@ -35,7 +58,8 @@ static bool find_noted(path_buffer prefix, const char *folder) {
     if (!state_file_read(noted, folder))
         return false;
     for (const char *tail = noted; *tail; tail += strspn(tail, "/\\")) {
-        if (path_inside(prefix, folder, tail, NULL) == THAW_OK && is_prefix(prefix))
+        if (path_inside(prefix, folder, tail, NULL) == THAW_OK &&
+            (is_prefix(prefix) || has_shard(prefix)))
             return true;
         tail += strcspn(tail, "/\\");
     }
@@ -99,11 +123,9 @@ thaw_status checkpoint_check_choice(const char *path, thaw_error *err) {
 }
 
 static bool find_by_state_file(path_buffer prefix, const char *path) {
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     path_buffer folder;
-    return strcmp(name, STATE_FILE_NAME) == 0 &&
-           path_format(folder, NULL, "%.*s.", (int)(name - path), path) == THAW_OK &&
-           find_in_folder(prefix, folder);
+    return strcmp(path_leaf(path), STATE_FILE_NAME) == 0 &&
+           path_beside(folder, path, ".", NULL) == THAW_OK && find_in_folder(prefix, folder);
 }
 
 bool checkpoint_find_prefix(path_buffer prefix, const char *path) {
@@ -112,7 +134,7 @@ bool checkpoint_find_prefix(path_buffer prefix, const char *path) {
     if (path_is_folder(path))
         return find_in_folder(prefix, path) ||
                (has_index(path) && path_format(prefix, NULL, "%s", path) == THAW_OK);
-    if (cut_ending(prefix, ".index") || cut_ending(prefix, ".data-" DIGITS "-of-" DIGITS))
+    if (cut_ending(prefix, ".index") || cut_ending(prefix, SHARD_ENDING))
         return true;
     if (cut_ending(prefix, ".meta"))
         return is_prefix(prefix);

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/folder.h"
+#include "formats/saved_model/saved_model.h"
 #include "formats/strip/job.h"
 #include "formats/thaw/native.h"
 
@@ -63,28 +65,33 @@ static thaw_status strip_native(strip_job *j, const char *path, thaw_error *err)
     return native_save_with_state(j->model, j->report.out, j->how->replace, err);
 }
 
-static bool find_saved_model(path_buffer folder, const char *path) {
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    thaw_status status = strcmp(name, "saved_model.pb") == 0
-                             ? path_format(folder, NULL, "%.*s.", (int)(name - path), path)
-                             : path_format(folder, NULL, "%s", path);
-    return status == THAW_OK && folder_has_file(folder, "saved_model.pb");
-}
-
-static thaw_status strip_any(strip_job *j, const char *path, thaw_error *err) {
-    path_buffer found;
-    if (find_saved_model(found, path))
-        return strip_saved_model(j, found, err);
-    if (folder_has_file(path, "saved_model.pbtxt"))
+static thaw_status strip_graph_file(strip_job *j, const char *path, thaw_error *err) {
+    if (strcmp(path_leaf(path), "saved_model.pb") != 0)
         return FAIL(err, THAW_ERROR_UNSUPPORTED,
                     "%s is a SavedModel in text form, which thaw does not write; save it with "
                     "as_text=False",
                     path);
-    if (checkpoint_find_prefix(found, path))
+    path_buffer folder;
+    TRY(path_parent(folder, path, err));
+    return strip_saved_model(j, folder, err);
+}
+
+/* Unlike opening, this passes over transformers' weights; and in a training run's folder it takes
+ * the checkpoint before an export below it. */
+static thaw_status strip_any(strip_job *j, const char *path, thaw_error *err) {
+    path_buffer found;
+    if (strcmp(path_leaf(path), "saved_model.pb") == 0)
+        return strip_graph_file(j, path, err);
+    if (!folder_has_file(path, "saved_model.pb") && checkpoint_find_prefix(found, path))
         return strip_checkpoint(j, found, err);
+    if (saved_model_find(found, path))
+        return strip_graph_file(j, found, err);
     if (native_is_file(path))
         return strip_native(j, path, err);
     TRY(checkpoint_check_choice(path, err));
+    TRY(folder_find_model(found, path, err));
+    if (*found)
+        return strip_any(j, found, err);
     return FAIL(
         err, THAW_ERROR_MODEL,
         "%s is no checkpoint, SavedModel or .thaw file; for any other model, `thaw convert` "
