@@ -23,7 +23,7 @@ thaw_layer(formats
         tensorflow/lower_example.c tensorflow/lower_sparse.c tensorflow/lower_strings.c
         saved_model/dropout.c saved_model/meta_graph.c saved_model/ports.c saved_model/prune.c
         saved_model/resources.c saved_model/saved_model.c saved_model/table_file.c
-        saved_model/trace.c
+        saved_model/extras.c saved_model/trace.c
         bert/config.c bert/encoder.c bert/heads.c bert/names.c bert/weights.c
         bert_checkpoint/base.c bert_checkpoint/bert_checkpoint.c bert_checkpoint/google.c
         bert_checkpoint/keras.c bert_checkpoint/settings.c bert_checkpoint/training_graph.c

@@ -2,6 +2,7 @@
 
 import json
 import resource
+import shutil
 import signal
 import struct
 import subprocess
@@ -156,6 +157,19 @@ class SavedModelTest(ExportTest):
                 ops = json.loads(thaw("inspect", out, "--json").stdout)["ops"]["after"]
                 self.assertEqual(ops["attention"], 2)
                 self.assertFalse({"matmul", "rsqrt", "erf", "pow"} & ops.keys())
+
+    def test_what_the_graph_cannot_say_comes_back(self):
+        several = shutil.copytree(FIXTURES / "hf/classifier", self.scratch / "several")
+        config = json.loads((several / "config.json").read_text(encoding="utf-8"))
+        config["problem_type"] = "multi_label_classification"
+        (several / "config.json").write_text(json.dumps(config), encoding="utf-8")
+        encoder = (FIXTURES / "frozen/encoder.pb", "--vocab", FIXTURES / "vocab.txt")
+        out = self.scratch / "out"
+        for source in ((several,), (TAGGER, "--pooling", "max"), encoder):
+            with self.subTest(source):
+                thaw("convert", *source, "--to", "saved-model", "-o", out, "--force")
+                got, want = (thaw("predict", *m, "--json", "Anna").stdout for m in ((out,), source))
+                self.assert_agrees(json_lines(got), json_lines(want))
 
 
 class RefusalTest(ExportTest):

@@ -3,6 +3,7 @@
 #include "formats/saved_model/saved_model.h"
 #include "formats/export/graph_def.h"
 #include "formats/export/job.h"
+#include "formats/saved_model/extras.h"
 #include "formats/tensorflow/messages.h"
 
 enum { MAP_KEY = 1, MAP_VALUE };
@@ -203,14 +204,13 @@ static thaw_status write_variables(exporter *x, thaw_error *err) {
     return export_put_bundle(x->job, "variables/variables", items, w->variables.count, err);
 }
 
-static thaw_status write_labels(export_job *j, thaw_error *err) {
-    const label_list *labels = &j->model->text.labels;
-    if (labels->count == 0)
-        return export_displace(j, SAVED_MODEL_LABELS, err);
-    buffer text = {0};
-    for (size_t i = 0; i < labels->count; i++)
-        buffer_printf(&text, "%s\n", labels->names[i]);
-    return export_put(j, SAVED_MODEL_LABELS, &text, err);
+static thaw_status write_extra(export_job *j, const char *name,
+                               void (*put)(buffer *out, const text_settings *text),
+                               thaw_error *err) {
+    buffer content = {0};
+    put(&content, &j->model->text);
+    return content.size > 0 || content.failed ? export_put(j, name, &content, err)
+                                              : export_displace(j, name, err);
 }
 
 static const char **copy_names(arena *memory, const port_names *names) {
@@ -243,7 +243,8 @@ static thaw_status write_folder(exporter *x, thaw_error *err) {
     TRY(export_displace(j, "fingerprint.pb", err));
     TRY(export_put(j, "saved_model.pb", &x->out, err));
     TRY(export_put_vocabulary(j, "assets/", "Bert", j->model->text.max_tokens, err));
-    TRY(write_labels(j, err));
+    TRY(write_extra(j, EXTRAS_LABELS, extras_put_labels, err));
+    TRY(write_extra(j, EXTRAS_SETTINGS, extras_put_settings, err));
     return write_variables(x, err);
 }
 

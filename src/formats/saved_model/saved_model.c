@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "formats/saved_model/extras.h"
 #include "formats/saved_model/meta_graph.h"
 #include "formats/tensorflow/text_format.h"
 
@@ -167,14 +168,6 @@ static thaw_status add_tokenizer(thaw_model *m, const char *path, const import_o
     return status == THAW_ERROR_MEMORY ? FAIL(err, status, "%s", own.message) : THAW_OK;
 }
 
-static thaw_status add_labels(thaw_model *m, const char *path, thaw_error *err) {
-    const char *slash = strrchr(path, '/');
-    path_buffer labels;
-    TRY(path_format(labels, err, "%.*s" SAVED_MODEL_LABELS, slash ? (int)(slash + 1 - path) : 0,
-                    path));
-    return path_is_file(labels) ? labels_load(&m->text.labels, &m->memory, labels, err) : THAW_OK;
-}
-
 /* A cursor on the file's message. One in text form is first turned into `binary`. */
 static thaw_status open_message(proto_cursor *out, proto_source *source, buffer *binary,
                                 thaw_model *m, const char *path, thaw_error *err) {
@@ -197,7 +190,7 @@ thaw_status saved_model_import(thaw_model *m, const char *path, const import_opt
         status = import_message(m, saved, path, options, err);
     buffer_free(&binary);
     TRY(status);
-    TRY(add_labels(m, path, err));
+    TRY(extras_read(m, path, err));
     return add_tokenizer(m, path, options, err);
 }
 

@@ -7,9 +7,6 @@
 #include "formats/checkpoint/checkpoint.h"
 #include "formats/formats.h"
 
-/* Where thaw puts the labels of a model that it exports. */
-#define SAVED_MODEL_LABELS "assets.extra/thaw_labels.txt"
-
 /* Finds the saved_model.pb or .pbtxt of a folder, or of its highest numbered version. */
 bool saved_model_find(path_buffer out, const char *folder);
 

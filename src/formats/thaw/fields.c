@@ -83,9 +83,9 @@ size_t take_count(field_reader *r) {
 
 int take_word(field_reader *r, const word_list *list) {
     const char *word = take_text(r);
-    for (size_t i = 0; i < COUNT_OF(list->words); i++)
-        if (list->words[i] && strcmp(list->words[i], word) == 0)
-            return (int)i;
+    int number = word_list_find(list, word);
+    if (number >= 0)
+        return number;
     fields_unknown(r, list->meaning, word);
     return 0;
 }

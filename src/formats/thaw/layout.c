@@ -48,6 +48,13 @@ const word_list native_attr_kinds = {"kind of attribute",
                                       [ATTR_WEIGHT] = "tensor",
                                       [ATTR_GRAPH] = "graph"}};
 
+int word_list_find(const word_list *list, const char *word) {
+    for (size_t i = 0; i < COUNT_OF(list->words); i++)
+        if (list->words[i] && strcmp(list->words[i], word) == 0)
+            return (int)i;
+    return -1;
+}
+
 uint32_t native_seal(const weight *tensors, size_t count) {
     uint32_t seal = 0;
     for (const weight *w = tensors; w < tensors + count; w++) {

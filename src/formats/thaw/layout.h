@@ -24,6 +24,9 @@ typedef struct word_list {
     const char *words[8];
 } word_list;
 
+/* The number of a word, or -1. */
+int word_list_find(const word_list *list, const char *word);
+
 extern const word_list native_tasks, native_poolings, native_scores, native_inputs, native_roles,
     native_attr_kinds;
 
