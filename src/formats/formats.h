@@ -1,4 +1,4 @@
-/* Telling what a model's file or folder is, and reading it. */
+/* Reading a model's file or folder, whatever its kind. */
 #ifndef THAW_FORMATS_FORMATS_H
 #define THAW_FORMATS_FORMATS_H
 
