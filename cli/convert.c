@@ -4,7 +4,7 @@ static const char *check(const arguments *args) {
     if (args->out)
         return NULL;
     return args->outputs.count > 0 ? "convert needs -o OUT; --output names a tensor, not a file"
-                                   : "convert needs -o OUT, the file to write";
+                                   : "convert needs -o OUT, the file, folder or prefix to write";
 }
 
 static thaw_status convert(job *j) {

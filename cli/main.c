@@ -21,8 +21,9 @@ static const command *find_command(const word_list *words, size_t at) {
 
 static void print_overview(FILE *to) {
     fputs("Usage: thaw COMMAND MODEL [OPTION...]\n\n"
-          "Runs BERT-class models from the files people have. MODEL is a frozen TensorFlow\n"
-          "graph, a Hugging Face folder, hf:OWNER/NAME[@REVISION] or a .thaw file.\n\n"
+          "Runs BERT-class models from the files people have. MODEL is a TensorFlow graph,\n"
+          "checkpoint or SavedModel, a Keras file, a Hugging Face folder, a .thaw file, a\n"
+          "zip or tar of one of those, or hf:OWNER/NAME[@REVISION].\n\n"
           "Commands:\n",
           to);
     for (const command *const *c = commands; *c; c++)
