@@ -41,6 +41,7 @@ THAW_API void thaw_session_free(thaw_session *session);
 /* Computes the tensors named in `outputs`, or the model's own outputs if `output_count` is 0.
  * Any named tensor of the graph may be fed or fetched. An input of another numeric type than the
  * model's is converted, unless that would change a whole number or drop a fraction.
+ * A scalar string is a batch of one where the model takes a list of strings.
  * The results outlive the session and the model. */
 THAW_API thaw_status thaw_session_run(thaw_tensors **out, thaw_session *session,
                                       const thaw_tensors *inputs, const char *const *outputs,
