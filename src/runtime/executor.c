@@ -64,8 +64,8 @@ static void gather_inputs(executor *e, const frame *f, const step *s) {
     for (size_t i = 0; i < s->node->input_count + OP_PADDED_INPUTS; i++) {
         const operand *o = i < s->node->input_count ? &s->operands[i] : &(operand){0};
         e->in.items[i] = find(f, o);
-        e->in_types.items[i] = e->in.items[i] ? &e->types.items[i] : NULL;
-        if (e->in.items[i])
+        e->in_types.items[i] = o->value ? &e->types.items[i] : NULL;
+        if (o->value)
             e->types.items[i] = type_of_tensor(e->in.items[i]);
         if (o->held && o->held->form != FORM_PLAIN)
             e->types.items[i].data = NULL;
