@@ -64,7 +64,7 @@ static bool names_columns(const row_settings *settings) {
 }
 
 static bool starts_an_object(const text_line *line) {
-    const char *quote = line->size > 1 ? memchr(line->text, '"', line->size) : NULL;
+    const char *quote = line->text && line->size > 1 ? memchr(line->text, '"', line->size) : NULL;
     return quote && line->text[0] == '{' &&
            line_is_blank(&(text_line){line->text + 1, (size_t)(quote - line->text) - 1}, "");
 }

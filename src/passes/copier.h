@@ -25,7 +25,7 @@ void copy_inputs(const copier *c);
 void copy_improve(const copier *c, const value *old);
 
 /* In copy_control.c. Both map only the outputs that are needed. */
-void copy_if(const copier *c, const node *n);
-void copy_while(const copier *c, const node *n);
+void copy_if(const copier *outer, const node *n);
+void copy_while(const copier *outer, const node *n);
 
 #endif

@@ -75,10 +75,12 @@ static bool multiply_term(term *t, const term *by) {
 
 static bool multiply(polynomial *p, polynomial by) {
     polynomial product = {0};
-    for (int i = 0; i < p->count * by.count; i++) {
-        term t = p->terms[i / by.count];
-        if (!multiply_term(&t, &by.terms[i % by.count]) || !add_term(&product, t))
-            return false;
+    for (int i = 0; i < p->count; i++) {
+        for (int k = 0; k < by.count; k++) {
+            term t = p->terms[i];
+            if (!multiply_term(&t, &by.terms[k]) || !add_term(&product, t))
+                return false;
+        }
     }
     *p = product;
     return true;

@@ -133,10 +133,11 @@ static bool match_product(scores *s, value *v, const tensor_type *whole) {
 /* A select puts its number in place of a score. Adding one so large that no score shows in the sum
  * does the same, even for a row with every key hidden. */
 static bool match_selected_mask(scores *s, value *v, size_t side) {
-    affine f = {value_input(v, 0), 1, 0};
+    affine f = {v->producer->inputs[0], 1, 0};
     double number;
-    if (!match_uniform(&number, value_input(v, 3 - side)) || !(number <= ATTENTION_HIDING_VALUE) ||
-        !match_product(s, value_input(v, side), &v->type) || !trace_to_keys(&f, &v->type))
+    if (!match_uniform(&number, v->producer->inputs[3 - side]) ||
+        !(number <= ATTENTION_HIDING_VALUE) ||
+        !match_product(s, v->producer->inputs[side], &v->type) || !trace_to_keys(&f, &v->type))
         return false;
     s->mask = f.x;
     s->inverted = side == 2;
@@ -152,8 +153,8 @@ bool match_scores(scores *out, value *v) {
         return match_selected_mask(out, v, 1) || match_selected_mask(out, v, 2);
     size_t sides = value_is(v, &op_add) ? 2 : value_is(v, &op_sub) ? 1 : 0;
     for (size_t side = 0; side < sides; side++)
-        if (match_product(out, value_input(v, side), &v->type) &&
-            match_added_mask(out, value_input(v, 1 - side), sides == 2 ? 1 : -1, &v->type))
+        if (match_product(out, v->producer->inputs[side], &v->type) &&
+            match_added_mask(out, v->producer->inputs[1 - side], sides == 2 ? 1 : -1, &v->type))
             return true;
     return false;
 }

@@ -146,7 +146,7 @@ bool tf_find_constructs(tf_regions *r, const tf_node_list *list) {
     for (size_t i = 0; i < r->all.count; i++)
         depths = r->all.items[i].depth > depths ? r->all.items[i].depth : depths;
     grouper g = {r, list, calloc(exits + 1, sizeof *g.leaders),
-                 calloc(list->nodes.count + r->all.count, sizeof *g.claims)};
+                 calloc(list->nodes.count + r->all.count + 1, sizeof *g.claims)};
     r->constructs = calloc(exits + 1, sizeof *r->constructs);
     g.room = g.leaders && g.claims && r->constructs;
     while (g.room && depths-- > 0)
