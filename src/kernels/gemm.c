@@ -8,7 +8,8 @@
  * Weights are too large for any cache. So while a thread sweeps one slice it prefetches the next,
  * and it claims its next run one slice early in order to know which that is.
  *
- * One thread takes each sum from start to end in order of depth, so no cut changes a bit of it. */
+ * One thread takes each sum from start to end, in pieces that depend on the depth alone, so no cut
+ * into rows or columns changes a bit of it. */
 #include <stdatomic.h>
 
 #include "base/pool.h"

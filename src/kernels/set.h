@@ -31,7 +31,7 @@ typedef struct gemm_tile {
     const float *b; /* Rows of a panel that has `columns` columns. */
     float *c;
     size_t c_stride;
-    bool resume; /* The sums start from `c`, not from zero. */
+    bool resume; /* The sums are added to `c`, not put in its place. */
 
     /* Memory that a later tile will need: `ahead_pace` floats are fetched per step of depth. */
     const float *ahead;

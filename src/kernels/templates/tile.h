@@ -28,22 +28,29 @@ SIMD_INLINE void tile_step(tile_sums sums, const float *a, size_t a_stride, cons
     }
 }
 
-SIMD_INLINE void multiply_shaped(const gemm_tile *tile, size_t rows, size_t vectors) {
+/* Rounding error grows with the length of a running sum. Summing in runs, each from zero, halves it
+ * on BERT's products. */
+enum { RUN_DEPTH = 256 };
+
+/* Multiplies `depth` steps from step `first` on, and adds them to `c` or, unless `adds`, sets it.
+ */
+SIMD_INLINE void multiply_run(const gemm_tile *tile, size_t first, size_t depth, bool adds,
+                              size_t rows, size_t vectors) {
     const size_t width = vectors * LANES, a_stride = tile->a_stride;
     tile_sums sums;
     UNROLLED
     for (size_t row = 0; row < rows; row++) {
         UNROLLED
         for (size_t v = 0; v < vectors; v++)
-            sums[row][v] =
-                tile->resume ? simd_load(tile->c + row * tile->c_stride + v * LANES) : simd_all(0);
+            sums[row][v] = simd_all(0);
     }
 
     const size_t pace = tile->ahead_pace;
-    const float *a = tile->a, *b = tile->b;
-    const float *ahead = pace > 0 ? tile->ahead : b; /* A bad address would cost a page walk. */
+    const float *a = tile->a + first, *b = tile->b + first * width;
+    /* A bad address would cost a page walk. */
+    const float *ahead = pace > 0 ? tile->ahead + first * pace : b;
 #pragma GCC unroll TILE_UNROLL
-    for (size_t steps = tile->depth; steps > 0; steps--, a++, b += width, ahead += pace) {
+    for (size_t steps = depth; steps > 0; steps--, a++, b += width, ahead += pace) {
         prefetch_to_l2(ahead);
         if (width > LINE_FLOATS)
             prefetch_to_l2(ahead + pace / 2);
@@ -55,9 +62,20 @@ SIMD_INLINE void multiply_shaped(const gemm_tile *tile, size_t rows, size_t vect
     UNROLLED
     for (size_t row = 0; row < rows; row++) {
         UNROLLED
-        for (size_t v = 0; v < vectors; v++)
-            simd_store(c + row * c_stride + v * LANES, sums[row][v]);
+        for (size_t v = 0; v < vectors; v++) {
+            float *to = c + row * c_stride + v * LANES;
+            simd_store(to, adds ? simd_add(simd_load(to), sums[row][v]) : sums[row][v]);
+        }
     }
+}
+
+SIMD_INLINE void multiply_shaped(const gemm_tile *tile, size_t rows, size_t vectors) {
+    size_t first = 0;
+    do {
+        size_t depth = size_min(tile->depth - first, RUN_DEPTH);
+        multiply_run(tile, first, depth, tile->resume || first > 0, rows, vectors);
+        first += depth;
+    } while (first < tile->depth);
 }
 
 #define EACH_HEIGHT(X, vectors)                                                                    \
