@@ -16,6 +16,7 @@ from reference.cache import download
 from workload import GRAPH_INPUTS, HUB_INPUTS, Workload, one_full_row
 
 Results = dict[str, list[Figures]]
+SHORT_TURN = 3
 
 
 def make_engines(graph: Path) -> tuple[list[Thaw], list[Engine]]:
@@ -87,6 +88,23 @@ def print_ratios(results: Results, subject: Thaw, weights: Path, others: list[En
     print_table([subject.name, "over", "ratio; lower is better"], rows)
 
 
+def print_sources(
+    base: Thaw, others: list[Thaw], work: Workload, options: argparse.Namespace
+) -> None:
+    """A few per cent between two sources drowns in the noise of long turns. Short ones, each
+    between two of the base, resolve it."""
+    ratios: dict[str, list[float]] = {other.name: [] for other in others}
+    before = base.warm_ms(work, options.threads, SHORT_TURN)
+    for _ in range(options.short_rounds):
+        for other in others:
+            own = other.warm_ms(work, options.threads, SHORT_TURN)
+            after = base.warm_ms(work, options.threads, SHORT_TURN)
+            ratios[other.name].append(own / statistics.mean([before, after]))
+            before = after
+    rows = [[name, spread(values, 2)] for name, values in ratios.items()]
+    print_table([f"warm run, in {options.short_rounds} short turns", f"over {base.name}"], rows)
+
+
 def processor() -> str:
     listing = subprocess.check_output(["lscpu", "--json"], env={**os.environ, "LC_ALL": "C"})
     facts = {fact["field"]: fact["data"] for fact in json.loads(listing)["lscpu"]}
@@ -97,10 +115,12 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("--rounds", type=int, default=5, help="turns for each engine; at least 5")
     parser.add_argument("--runs", type=int, default=20, help="warm runs in each turn")
+    parser.add_argument("--short-rounds", type=int, default=25, help="short turns for each source")
+    parser.add_argument("--sources-only", action="store_true", help="take only those")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_args()
-    if options.rounds < 5 or options.runs < 1 or options.threads < 1:
-        parser.error("--rounds must be at least 5, and --runs and --threads at least 1")
+    if options.rounds < 5 or min(options.runs, options.short_rounds, options.threads) < 1:
+        parser.error("--rounds must be at least 5, and the other numbers at least 1")
     return options
 
 
@@ -112,10 +132,13 @@ def main() -> None:
     graph = ner_graph.ner_graph()
     work = one_full_row(graph)
     (frozen, folder, saved), peers = make_engines(graph)
+    print_sources(folder, [frozen, saved], work, options)
+    if options.sources_only:
+        return
     results = take_turns([frozen, folder, saved, *peers], work, options)
 
     batch, tokens = work.shape
-    print(f"BERT-base ({ner_graph.MODEL}) in fp32 at {batch} x {tokens}.")
+    print(f"\nBERT-base ({ner_graph.MODEL}) in fp32 at {batch} x {tokens}.")
     print(f"{options.threads} threads on {processor()}.")
     print(f"{thaw_version} on its {frozen.kernels()} kernels; ", end="")
     print(f"ONNX Runtime {version('onnxruntime')}, fused by its transformer optimizer.")

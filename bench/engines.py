@@ -72,9 +72,12 @@ class Thaw:
         first = thaw("predict", *model, *self.text_args, "--json", work.text)
         if not json.loads(first.output)["entities"]:
             sys.exit(f"{self.name} found no entities")
+        return Figures(first.peak_mb, first.elapsed_ms, self.warm_ms(work, threads, runs))
+
+    def warm_ms(self, work: Workload, threads: int, runs: int) -> float:
         batch, tokens = work.shape
-        warm = thaw("bench", *model, "--batch", batch, "--tokens", tokens, "--runs", runs, "--json")
-        return Figures(first.peak_mb, first.elapsed_ms, json.loads(warm.output)["median_ms"])
+        size = ("--batch", batch, "--tokens", tokens, "--runs", runs, "--threads", threads)
+        return float(json.loads(thaw("bench", self.model, *size, "--json").output)["median_ms"])
 
     def kernels(self) -> str:
         return str(json.loads(thaw("bench", self.model, "--runs", 1, "--json").output)["kernels"])
