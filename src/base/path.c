@@ -50,6 +50,11 @@ thaw_status path_beside(path_buffer out, const char *path, const char *name, tha
     return path_format(out, err, "%.*s%s", (int)(path_leaf(path) - path), path, name);
 }
 
+bool path_ends_with(const char *path, const char *ending) {
+    return path && strlen(path) >= strlen(ending) &&
+           strcmp(path + strlen(path) - strlen(ending), ending) == 0;
+}
+
 bool path_is_file(const char *path) {
     struct stat facts;
     return stat(path, &facts) == 0 && S_ISREG(facts.st_mode);

@@ -22,6 +22,9 @@ const char *path_leaf(const char *path);
 /* `name`, in the folder of the file `path`. */
 thaw_status path_beside(path_buffer out, const char *path, const char *name, thaw_error *err);
 
+/* False for NULL. */
+bool path_ends_with(const char *path, const char *ending);
+
 /* These follow links. */
 bool path_is_file(const char *path);
 bool path_is_folder(const char *path);

@@ -10,6 +10,7 @@
 #include "base/proto_writer.h"
 #include "data/lines.h"
 #include "data/records.h"
+#include "data/row_format.h"
 #include "data/tensor_json.h"
 
 enum { EXAMPLE_FEATURES = 1, FEATURES_ENTRY = 1, ENTRY_KEY = 1, ENTRY_VALUE, LIST_VALUES = 1 };
@@ -105,13 +106,6 @@ static thaw_status put_example(converter *c, const text_line *line, thaw_error *
     return status;
 }
 
-static bool is_blank(const text_line *line) {
-    size_t spaces = 0;
-    while (spaces < line->size && (line->text[spaces] == ' ' || line->text[spaces] == '\t'))
-        spaces++;
-    return spaces == line->size;
-}
-
 static thaw_status convert_lines(converter *c, record_writer *w, line_reader *lines,
                                  const char *source, thaw_error *err) {
     for (;;) {
@@ -119,7 +113,7 @@ static thaw_status convert_lines(converter *c, record_writer *w, line_reader *li
         TRY(error_at(lines_next(&line, lines, true, err), err, source));
         if (!line.text)
             return THAW_OK;
-        if (is_blank(&line))
+        if (line_is_blank(&line, "\t"))
             continue;
         TRY(error_at(put_example(c, &line, err), err, source));
         TRY(record_writer_add(w, c->example.data, c->example.size, err));

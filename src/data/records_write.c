@@ -1,10 +1,10 @@
 #include <stdlib.h>
-#include <string.h>
 #include <zlib.h>
 
 #include "base/buffer.h"
 #include "base/checksum.h"
 #include "base/output_file.h"
+#include "base/path.h"
 #include "data/records.h"
 
 struct record_writer {
@@ -15,17 +15,12 @@ struct record_writer {
     unsigned char chunk[64 * 1024];
 };
 
-static bool ends_with(const char *text, const char *end) {
-    size_t size = strlen(text), end_size = strlen(end);
-    return size >= end_size && strcmp(text + size - end_size, end) == 0;
-}
-
 static thaw_compression compression_for(const char *path, thaw_compression chosen) {
     if (chosen != THAW_COMPRESSION_AUTO)
         return chosen;
-    if (ends_with(path, ".zlib") || ends_with(path, ".zz"))
+    if (path_ends_with(path, ".zlib") || path_ends_with(path, ".zz"))
         return THAW_COMPRESSION_ZLIB;
-    return ends_with(path, ".gz") ? THAW_COMPRESSION_GZIP : THAW_COMPRESSION_NONE;
+    return path_ends_with(path, ".gz") ? THAW_COMPRESSION_GZIP : THAW_COMPRESSION_NONE;
 }
 
 thaw_status record_writer_open(record_writer **out, const char *path,

@@ -69,11 +69,6 @@ static thaw_status visit_json(walk *w, const char *folder, const char *leaf,
     return status;
 }
 
-static bool ends_with(const char *text, const char *end) {
-    size_t size = text ? strlen(text) : 0;
-    return size >= strlen(end) && text && strcmp(text + size - strlen(end), end) == 0;
-}
-
 static thaw_status fetch_shards(walk *w, const char *folder, json_object *index, thaw_error *err) {
     json_object *shards = json_member(index, "weight_map", json_type_object);
     if (!shards)
@@ -81,7 +76,7 @@ static thaw_status fetch_shards(walk *w, const char *folder, json_object *index,
     json_object_iter entry;
     json_object_object_foreachC(shards, entry) {
         const char *shard = json_text(shards, entry.key);
-        if (!ends_with(shard, ".safetensors") && !ends_with(shard, ".h5"))
+        if (!path_ends_with(shard, ".safetensors") && !path_ends_with(shard, ".h5"))
             return FAIL(err, THAW_ERROR_MODEL,
                         "names a shard that is not a .safetensors or .h5 file");
         TRY(fetch(w, folder, shard, err));
