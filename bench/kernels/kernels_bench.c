@@ -74,7 +74,8 @@ static void measure(bench *b, const char *name, workload work, shape s) {
 }
 
 static packed_matrix next_weights(bench *b, shape s) {
-    size_t floats = gemm_packed_bytes(b->on.kernels, s.depth, s.columns) / sizeof(float);
+    size_t floats = gemm_packed_bytes(b->on.kernels, &(packed_matrix){NULL, s.depth, s.columns}) /
+                    sizeof(float);
     if (b->store_used + floats > STORE_FLOATS)
         b->store_used = 0;
     b->store_used += floats;

@@ -32,6 +32,15 @@ typedef struct thaw_error {
     char message[2044]; /* Inline, so that reporting a failure never allocates. */
 } thaw_error;
 
+/* The numbers that a model's large matrices are held and multiplied in. docs/precision.md says what
+ * each costs and gains. */
+typedef enum thaw_precision {
+    THAW_PRECISION_AUTO = 0, /* What a `.thaw` file was stored in; for any other model, fp32. */
+    THAW_PRECISION_FP32 = 1,
+    THAW_PRECISION_BF16 = 2,
+    THAW_PRECISION_INT8 = 3
+} thaw_precision;
+
 /* One text, or two: a pair to classify, or a question (`text`) and its context (`pair`).
  * Neither needs a closing NUL, and both may hold NULs. `pair` is NULL when there is none. */
 typedef struct thaw_text {

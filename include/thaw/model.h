@@ -14,7 +14,8 @@ typedef enum thaw_task {
     THAW_TASK_TAG = 2,
     THAW_TASK_ANSWER = 3,
     THAW_TASK_FILL = 4,
-    THAW_TASK_EMBED = 5
+    THAW_TASK_EMBED = 5,
+    THAW_TASK_REGRESS = 6 /* One number for each text. */
 } thaw_task;
 
 /* How THAW_TASK_EMBED turns a text's token vectors into one. */
@@ -60,6 +61,12 @@ typedef struct thaw_open_options {
     /* The model that this one was trained from, named as any model is. It supplies the config and
      * the vocabulary that a checkpoint lacks. */
     const char *base;
+
+    thaw_precision precision; /* thaw_model_save() stores the weights in it. */
+
+    /* A model or a checkpoint whose weights take the place of this one's, by name. If they do not
+     * fit, the error lists the differences. */
+    const char *weights;
 } thaw_open_options;
 
 #define THAW_OPEN_OPTIONS_INIT                                                                     \

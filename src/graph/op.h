@@ -27,6 +27,7 @@ typedef struct op_workspace {
     void *scratch;
     size_t scratch_size;
     uint64_t random_state;
+    thaw_precision precision;
     arena list_memory;        /* The lists of one run, */
     struct list_table *lists; /* and the way to them from their handles. */
     arena strings; /* The bytes of strings that ops make; emptied at the start of each run. */
@@ -74,6 +75,16 @@ typedef struct attr_spec {
     attr_kind kind;
 } attr_spec;
 
+/* Adds to a graph the nodes for one node's gradient. Each gradient has its value's shape. */
+typedef struct op_backward {
+    struct builder *b;
+    const node *node;
+    value *const
+        *out; /* The loss's gradient for each output; NULL where it is zero. Not all are. */
+    const bool *wanted; /* For each input. Only float32 inputs ever are. */
+    value **in;         /* To be set for each wanted input; left NULL, it is zero. */
+} op_backward;
+
 struct op_def {
     const char *name; /* With those of the attributes, part of the `.thaw` format. */
     size_t min_inputs, max_inputs;
@@ -86,6 +97,7 @@ struct op_def {
     int64_t (*output_count)(const attr *attrs); /* Otherwise 1. */
     /* In a run, sets the outputs' shapes where they depend on more than the inputs show. */
     thaw_status (*measure)(const op_call *c);
+    void (*gradient)(const op_backward *g); /* Without it, nothing can train through the op. */
     weight_form (*form_of)(const node *n, size_t input);
     /* Works out a small integer output from inputs that are sizes. `out` starts unknown. */
     void (*carry_sizes)(const op_typing *t, dim *out, size_t count);

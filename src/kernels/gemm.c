@@ -156,14 +156,21 @@ static void work(void *context, size_t index, int seat) {
 
 /* In float32, `a` is read in place and the sums are kept in `c`. */
 size_t gemm_scratch_bytes(compute on, const gemm_job *job) {
-    (void)on, (void)job;
-    return 0;
+    (void)on;
+    return job->a_transposed ? size_mul(size_mul(job->rows, job->b.depth), sizeof(float)) : 0;
 }
 
 void gemm_run(compute on, const gemm_job *job, void *scratch) {
-    (void)scratch;
     if (job->rows == 0 || job->b.columns == 0)
         return;
+    gemm_job upright = *job;
+    if (job->a_transposed) {
+        on.kernels->transpose(scratch, job->b.depth, job->a, job->a_stride, job->rows,
+                              job->b.depth);
+        upright.a = scratch;
+        upright.a_stride = job->b.depth;
+        job = &upright;
+    }
     /* Even one row costs as much as a full tile: it waits for the same weights. */
     size_t cost = size_mul(size_max(job->rows, TILE_ROWS), job->b.depth * job->b.columns);
     int threads = threads_for(on, cost, LEAST_SHARE);

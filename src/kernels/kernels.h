@@ -44,15 +44,39 @@ void kernel_layer_norm(compute on, float *y, const float *x, const float *gamma,
 
 void kernel_softmax(compute on, float *y, const float *x, size_t rows, size_t width);
 
+/* How a product's right-hand matrix is held, and with that how the product is worked out. Sums and
+ * results are float32 in each. */
+typedef enum matrix_format {
+    MATRIX_PLAIN,   /* float32, each term rounded as a plain loop's would be. */
+    MATRIX_FLOAT32, /* float32 for a layer's weight: as accurate, by whatever method is fastest. */
+    MATRIX_BF16,    /* Rounded to bfloat16; so is the left-hand matrix, where that is faster. */
+    MATRIX_INT8     /* Whole multiples of a scale for each column, and of one for each left row. */
+} matrix_format;
+
 /* The right-hand matrix of a product, `depth` rows by `columns`, in the layout of one kernel set.
- * It is packed in pieces, so that a weight need never be in memory twice. It is ready once every
- * row, or every column, has been packed; the memory needs no clearing first. */
+ * The memory needs no clearing first. */
 typedef struct packed_matrix {
-    float *data;
+    void *data;
     size_t depth, columns;
+    matrix_format format;
 } packed_matrix;
 
-size_t gemm_packed_bytes(const kernel_set *kernels, size_t depth, size_t columns);
+size_t gemm_packed_bytes(const kernel_set *kernels, const packed_matrix *matrix);
+
+/* Packs a whole matrix, of any format but MATRIX_INT8. If `transposed`, each row of the source is
+ * one column. */
+void gemm_pack(compute on, const packed_matrix *to, const float *source, size_t stride,
+               bool transposed);
+
+/* Packing in pieces, so that a weight need never be in memory twice: start, pack every row or every
+ * column, and finish. MATRIX_PLAIN needs no start and no finish. Otherwise a piece starts at a
+ * multiple of PACK_GRANULE.
+ *
+ * Only MATRIX_INT8 takes `scales`, one for each column. An element x becomes the whole number
+ * nearest to x / scale, ties to even, which must lie within +-127; a scale of 0 gives zeros. */
+enum { PACK_GRANULE = 16 };
+void gemm_pack_start(const kernel_set *kernels, const packed_matrix *to, const float *scales);
+void gemm_pack_finish(const kernel_set *kernels, const packed_matrix *to);
 
 /* Packs `count` rows, from row `first`; `source` points to the first of them. */
 void gemm_pack_rows(const kernel_set *kernels, const packed_matrix *to, size_t first, size_t count,
@@ -67,6 +91,7 @@ typedef struct gemm_job {
     size_t rows;
     const float *a;
     size_t a_stride;
+    bool a_transposed; /* Each row in memory is one column of `a`. */
     packed_matrix b;
     const float *bias; /* One for each column, or NULL. */
     activation activation;
@@ -96,6 +121,8 @@ typedef struct attention_job {
     const float *mask; /* One for each key, or NULL. */
     float mask_value;
     float scale;
+    bool
+        coarse; /* The factors of both products may be rounded to bfloat16, where that is faster. */
     float *out; /* A row for each query, with no gaps. */
 } attention_job;
 

@@ -4,8 +4,25 @@
 
 #include "kernels/set.h"
 
-size_t gemm_packed_bytes(const kernel_set *kernels, size_t depth, size_t columns) {
-    return size_mul(size_mul(depth, size_round_up(columns, kernels->lanes)), sizeof(float));
+size_t gemm_packed_bytes(const kernel_set *kernels, const packed_matrix *matrix) {
+    return size_mul(size_mul(matrix->depth, size_round_up(matrix->columns, kernels->lanes)),
+                    sizeof(float));
+}
+
+void gemm_pack_start(const kernel_set *kernels, const packed_matrix *to, const float *scales) {
+    (void)kernels, (void)to, (void)scales;
+}
+
+void gemm_pack_finish(const kernel_set *kernels, const packed_matrix *to) {
+    (void)kernels, (void)to;
+}
+
+void gemm_pack(compute on, const packed_matrix *to, const float *source, size_t stride,
+               bool transposed) {
+    if (transposed)
+        gemm_pack_columns(on.kernels, to, 0, to->columns, source, stride);
+    else
+        gemm_pack_rows(on.kernels, to, 0, to->depth, source, stride);
 }
 
 static void clear_padding(panel p, size_t first_row, size_t rows) {

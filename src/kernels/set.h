@@ -95,7 +95,7 @@ static inline panel panel_at(const kernel_set *kernels, const packed_matrix *mat
                              size_t column) {
     size_t columns = size_min(kernels->panel_columns, matrix->columns - column);
     size_t stride = (columns + kernels->lanes - 1) & -kernels->lanes;
-    return (panel){matrix->data + column * matrix->depth, columns, stride};
+    return (panel){(float *)matrix->data + column * matrix->depth, columns, stride};
 }
 
 /* How many threads to give a job of `work`, if `share` of it is the least that pays for one. */

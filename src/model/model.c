@@ -48,6 +48,7 @@ void model_release(thaw_model *m) {
     free(m->features.items);
     free(m->files.items);
     free(m->weights.items);
+    free(m->training.frozen.items);
     graph_free(&m->graph);
     arena_free(&m->memory);
     meter_release(m->meter);

@@ -5,6 +5,8 @@
 
 #include <stdatomic.h>
 
+#include <thaw/train.h>
+
 #include "graph/builder.h"
 #include "text/predict.h"
 
@@ -35,6 +37,16 @@ typedef struct text_settings {
     int max_tokens;
 } text_settings;
 
+/* What the source said about training the model. Zero or NULL where it said nothing. */
+typedef struct training_hints {
+    bool states_dropout; /* The rates are the source's; otherwise an encoder's are BERT's, 0.1. */
+    float hidden_dropout, attention_dropout, head_dropout;
+    VEC(const char *) frozen; /* The weights of layers that are not trainable. */
+    thaw_loss loss;           /* What Keras compiled it with. */
+    thaw_optimizer optimizer;
+    double learning_rate;
+} training_hints;
+
 struct thaw_model {
     atomic_size_t holders;
     meter *meter;
@@ -49,6 +61,8 @@ struct thaw_model {
     VEC(signature) signatures; /* The first is in use. A nameless one before others means none. */
     port_list features; /* Those that it parses from tf.Examples, which may be fed instead. */
     text_settings text;
+    thaw_precision precision; /* Never THAW_PRECISION_AUTO once the model is open. */
+    training_hints training;
     struct program_cache *programs;
 };
 

@@ -188,7 +188,7 @@ static thaw_status convolve_group(const convolution *v, size_t group) {
         return THAW_ERROR_MEMORY;
     if (filter_bytes > 0) {
         job.first_block.b.data = (float *)(job.scratch + seats_bytes);
-        gemm_pack_rows(c->on.kernels, &job.first_block.b, 0, depth, block.b.data + column,
+        gemm_pack_rows(c->on.kernels, &job.first_block.b, 0, depth, (float *)block.b.data + column,
                        block.c_stride);
     }
     pool_run(seats, size_divide_up(v->window.stops, block.rows), convolve_block, &job);

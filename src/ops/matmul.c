@@ -45,7 +45,7 @@ static thaw_status multiply_floats(const op_call *c, const product *p) {
                     .b = {.depth = p->depth, .columns = p->columns},
                     .c = (float *)c->out->data + p->out,
                     .c_stride = p->columns};
-    size_t b_bytes = size_round_up(gemm_packed_bytes(c->on.kernels, p->depth, p->columns), 64);
+    size_t b_bytes = size_round_up(gemm_packed_bytes(c->on.kernels, &job.b), 64);
     size_t a_bytes = p->flip_a ? size_round_up(p->rows * p->depth * sizeof(float), 64) : 0;
     char *scratch = op_scratch(c, b_bytes + a_bytes + gemm_scratch_bytes(c->on, &job));
     if (!scratch)

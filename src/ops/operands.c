@@ -97,7 +97,7 @@ size_t scratch_part(size_t bytes) {
 size_t bytes_to_pack(const op_call *c, size_t input, const packed_matrix *m) {
     if (c->node->op->form_of(c->node, input) != FORM_PLAIN)
         return 0;
-    return scratch_part(gemm_packed_bytes(c->on.kernels, m->depth, m->columns));
+    return scratch_part(gemm_packed_bytes(c->on.kernels, m));
 }
 
 thaw_status append_axis(const op_typing *t, tensor_type *to, dim size) {

@@ -474,6 +474,19 @@ extern const op_def op_layer_norm;
 enum { NORM_X, NORM_GAMMA, NORM_BETA };
 enum { NORM_EPSILON };
 
+/* ---- phase.c: layers that act otherwise in training. The passes take them out of all else ---- */
+
+/* x; rate, shared_axes. Gives `x`. In training it drops elements; along each axis whose bit is set
+ * in `shared_axes`, all or none. */
+extern const op_def op_dropout;
+/* x, mean, variance, [gamma], [beta]; epsilon, momentum. On the last axis. In training it takes the
+ * batch's own mean and variance, and moves the stored ones towards them. */
+extern const op_def op_batch_norm;
+
+enum { DROPOUT_RATE, DROPOUT_SHARED_AXES };
+enum { BATCH_NORM_X, BATCH_NORM_MEAN, BATCH_NORM_VARIANCE, BATCH_NORM_GAMMA, BATCH_NORM_BETA };
+enum { BATCH_NORM_EPSILON, BATCH_NORM_MOMENTUM };
+
 /* ---- sequence.c: the ops that mix a row's tokens ----
  * Tokens come padded, as [batch, tokens, width] with a float mask [batch, tokens]; or packed, as
  * [tokens, width] with int32 offsets [batch + 1] of where each row starts. */

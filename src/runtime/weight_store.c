@@ -37,7 +37,7 @@ static size_t bytes_to_hold(const held_weight *h, const kernel_set *kernels) {
     if (stays_in_place(h))
         return 0;
     packed_matrix m = matrix_of(h);
-    return size_round_up(is_packed(h->form) ? gemm_packed_bytes(kernels, m.depth, m.columns)
+    return size_round_up(is_packed(h->form) ? gemm_packed_bytes(kernels, &m)
                                             : tensor_bytes(&h->tensor),
                          METER_ALIGNMENT);
 }

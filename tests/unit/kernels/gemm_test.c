@@ -32,8 +32,9 @@ static float *make_weights(problem p, uint64_t *seed) {
 }
 
 static packed_matrix make_packed(const kernel_set *kernels, size_t depth, size_t columns) {
-    return (packed_matrix){guarded_aligned(gemm_packed_bytes(kernels, depth, columns)), depth,
-                           columns};
+    return (packed_matrix){
+        guarded_aligned(gemm_packed_bytes(kernels, &(packed_matrix){NULL, depth, columns})), depth,
+        columns};
 }
 
 static packed_matrix pack(const kernel_set *kernels, const float *b, size_t depth, size_t columns) {
@@ -142,7 +143,7 @@ TEST(packing_in_any_pieces_gives_the_same_matrix) {
         const float *b = guarded_random(depth * columns, 1, &seed);
         const kernel_set *kernels;
         FOR_EACH_SET(kernels) {
-            size_t bytes = gemm_packed_bytes(kernels, depth, columns);
+            size_t bytes = gemm_packed_bytes(kernels, &(packed_matrix){NULL, depth, columns});
             packed_matrix whole = pack(kernels, b, depth, columns);
             for (size_t i = 0; i < bytes / sizeof(float); i++)
                 assert_true(!isnan(whole.data[i]));
@@ -158,8 +159,10 @@ TEST(packing_in_any_pieces_gives_the_same_matrix) {
 TEST(a_size_that_overflows_cannot_be_allocated) {
     const kernel_set *kernels;
     FOR_EACH_SET(kernels) {
-        assert_true(gemm_packed_bytes(kernels, SIZE_MAX / 8, 16) == SIZE_MAX);
-        assert_true(gemm_packed_bytes(kernels, 1, SIZE_MAX - 1) == SIZE_MAX);
+        assert_true(gemm_packed_bytes(kernels, &(packed_matrix){NULL, SIZE_MAX / 8, 16}) ==
+                    SIZE_MAX);
+        assert_true(gemm_packed_bytes(kernels, &(packed_matrix){NULL, 1, SIZE_MAX - 1}) ==
+                    SIZE_MAX);
     }
 }
 
