@@ -146,7 +146,7 @@ TEST(packing_in_any_pieces_gives_the_same_matrix) {
             size_t bytes = gemm_packed_bytes(kernels, &(packed_matrix){NULL, depth, columns});
             packed_matrix whole = pack(kernels, b, depth, columns);
             for (size_t i = 0; i < bytes / sizeof(float); i++)
-                assert_true(!isnan(whole.data[i]));
+                assert_true(!isnan(((const float *)whole.data)[i]));
             for (int transposed = 0; transposed < 2; transposed++)
                 assert_memory_equal(
                     pack_in_pieces(kernels, b, depth, columns, transposed, &seed).data, whole.data,
