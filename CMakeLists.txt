@@ -17,7 +17,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
 # From the bottom up: each layer uses only those before it.
-foreach(layer base kernels graph data ops passes runtime text model store formats api)
+foreach(layer base kernels graph data ops passes runtime text model store formats train api)
     add_subdirectory(src/${layer})
 endforeach()
 

@@ -15,11 +15,15 @@
 #include <thaw/checkpoint.h>
 #include <thaw/common.h>
 #include <thaw/data.h>
+#include <thaw/evaluation.h>
+#include <thaw/examples.h>
 #include <thaw/model.h>
 #include <thaw/prediction.h>
 #include <thaw/records.h>
+#include <thaw/sequential.h>
 #include <thaw/session.h>
 #include <thaw/tensor.h>
 #include <thaw/tokenizer.h>
+#include <thaw/train.h>
 
 #endif

@@ -75,6 +75,9 @@ struct kernel_set {
      * `count` is a whole number of vectors. */
     float (*weigh_scores)(float *scores, const float *bias, size_t count, float scale);
     void (*scale)(float *x, size_t count, float factor);
+
+    const struct backward_kernels *backward;
+    const struct update_kernels *update;
 };
 
 /* The sets in this build, best first. `index` past the last gives NULL. */
