@@ -86,7 +86,6 @@ const command bench_command = {
     .summary = "times the model",
     .details = "Times the model's outputs, after a warm-up, on an input with no padding.\n"
                "A graph of fixed size is timed at that size.",
-    .options =
-        WITH(BATCH) | WITH(TOKENS) | WITH(RUNS) | WITH(JSON) | MODEL_OPTIONS | SESSION_OPTIONS,
+    .options = {WITH(BATCH), WITH(TOKENS), WITH(RUNS), WITH(JSON), MODEL_OPTIONS, SESSION_OPTIONS},
     .run = bench,
 };

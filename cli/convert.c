@@ -25,7 +25,7 @@ const command convert_command = {
                "and all else that these options say about the model.\n"
                "With --to, OUT is a folder for transformers (safetensors), the prefix of a\n"
                "TensorFlow checkpoint, or a SavedModel's folder. None has optimizer state.",
-    .options = WITH(OUT) | WITH(TO) | WITH(FORCE) | MODEL_OPTIONS,
+    .options = {WITH(OUT), WITH(TO), WITH(FORCE), MODEL_OPTIONS},
     .check = check,
     .run = convert,
 };

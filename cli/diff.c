@@ -10,7 +10,7 @@ enum { WORD_OTHER_MODEL = WORD_TEXTS };
 static const char *check(const arguments *args) {
     if (args->words.count != WORD_OTHER_MODEL + 1)
         return "diff needs two models: thaw diff A B [--data FILE]";
-    return !args->data && (args->given & TEXT_OPTIONS) ? "those options go with --data" : NULL;
+    return !args->data && ANY_GIVEN(args, TEXT_OPTIONS) ? "those options go with --data" : NULL;
 }
 
 static const json_object *field(const json_object *object, const char *key) {
@@ -146,7 +146,7 @@ const command diff_command = {
     .summary = "which tensors of two models differ; with data, how far the answers do",
     .details = "Compares the tensors of two models by name. With --data, it also runs both on\n"
                "each text. The options that describe a model apply to both.",
-    .options = ((TEXT_OPTIONS | MODEL_OPTIONS) & ~WITH(STATS)) | WITH(JSON) | WITH(THREADS),
+    .options = {TEXT_OPTIONS, OPEN_OPTIONS, WITH(JSON), WITH(THREADS)},
     .takes_texts = true,
     .check = check,
     .run = diff,

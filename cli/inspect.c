@@ -44,8 +44,7 @@ const command inspect_command = {
     .summary = "describes a model, even one that cannot run",
     .details = "Shows the model's format, inputs, outputs, weights and ops, any op that thaw\n"
                "lacks, and the memory that a run of --batch by --tokens will need.",
-    .options =
-        WITH(JSON) | WITH(CHECKSUMS) | WITH(DOT) | WITH(BATCH) | WITH(TOKENS) | MODEL_OPTIONS,
+    .options = {WITH(JSON), WITH(CHECKSUMS), WITH(DOT), WITH(BATCH), WITH(TOKENS), MODEL_OPTIONS},
     .check = check,
     .run = inspect,
 };

@@ -14,6 +14,7 @@ thaw_open_options job_open_options(job *j) {
                                .signature = args->signature,
                                .tags = args->tags,
                                .base = args->base,
+                               .weights = args->weights,
                                .vocab = args->vocab,
                                .labels = args->labels,
                                .ids_input = args->roles[ROLE_IDS],

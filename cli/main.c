@@ -40,7 +40,7 @@ static void print_help(const command *c) {
         return;
     }
     printf("Usage: thaw %s %s\n\n%s\n", c->name, c->usage, c->details);
-    options_print_help(c->options | WITH(HELP));
+    options_print_help(&c->options);
 }
 
 static int usage_error(const command *c) {
@@ -49,7 +49,7 @@ static int usage_error(const command *c) {
 }
 
 static bool line_is_sound(const command *c, const arguments *args) {
-    if (!arguments_are_within(args, c->options))
+    if (!arguments_are_within(args, &c->options))
         return false;
     const char *fault = c->check ? c->check(args) : NULL;
     if (args->words.count <= WORD_MODEL && !(fault && c->takes_texts))

@@ -27,6 +27,10 @@ static const option_spec specs[OPTION_COUNT] = {
                             "the column or key that holds the text"},
     [OPTION_PAIR_COLUMN] = {"pair-column", VALUE("NAME", name, pair_column),
                             "the one that holds its pair or context"},
+    [OPTION_LABEL_COLUMN] = {"label-column", VALUE("NAME", name, label_column),
+                             "the one that holds its label"},
+    [OPTION_LIMIT] = {"limit", VALUE("N", count, limit),
+                      "read only the first N examples of --data"},
     [OPTION_PAIR] = {"pair", VALUE("TEXT", text, pair), "a second text to go with every text"},
     [OPTION_CONTEXT] = {"context", VALUE("TEXT", text, pair),
                         "the passage to answer every question from"},
@@ -52,6 +56,47 @@ static const option_spec specs[OPTION_COUNT] = {
     [OPTION_TOKENS] = {"tokens", VALUE("N", count, tokens), "tokens in a row; default 128"},
     [OPTION_RUNS] = {"runs", VALUE("N", count, runs),
                      "timed runs; default: 10, or as many as fill 2 seconds"},
+    [OPTION_EVAL] = {"eval", VALUE("FILE", name, eval), "examples to evaluate on after each epoch"},
+    [OPTION_EVAL_SPLIT] = {"eval-split", VALUE("SHARE", share, eval_split),
+                           "or hold out this share of --data for that"},
+    [OPTION_HEAD] = {"head", VALUE("LAYERS", name, head),
+                     "layers before the output: 768,relu,dropout:0.1"},
+    [OPTION_FREEZE] = {"freeze", VALUE("GLOB", names, freeze),
+                       "weights that are not to change; may be repeated"},
+    [OPTION_LOSS] = {"loss", VALUE("NAME", loss, loss),
+                     "as Keras names it; default: what fits the labels"},
+    [OPTION_EPOCHS] = {"epochs", VALUE("N", count, epochs),
+                       "passes over the data; default 3 for an encoder"},
+    [OPTION_STEPS] = {"steps", VALUE("N", count, steps), "updates to make, in place of --epochs"},
+    [OPTION_BATCH_SIZE] = {"batch-size", VALUE("N", count, batch_size),
+                           "examples in a batch; default 32"},
+    [OPTION_ACCUMULATE] = {"accumulate", VALUE("N", count, accumulate),
+                           "batches to each update; default 1"},
+    [OPTION_OPTIMIZER] = {"optimizer", VALUE("sgd|adam|adamw", choice, optimizer),
+                          "default: adamw for an encoder"},
+    [OPTION_LR] = {"lr", VALUE("RATE", positive, lr),
+                   "the learning rate; default 5e-5 for an encoder"},
+    [OPTION_SCHEDULE] = {"schedule", VALUE("constant|linear", choice, schedule),
+                         "of the rate; default: linear for an encoder"},
+    [OPTION_WARMUP_STEPS] = {"warmup-steps", VALUE("N", whole, warmup_steps),
+                             "default: a tenth of a linear schedule"},
+    [OPTION_WEIGHT_DECAY] = {"weight-decay", VALUE("X", amount, weight_decay),
+                             "default 0.01 with adamw"},
+    [OPTION_CLIP_NORM] = {"clip-norm", VALUE("X", amount, clip_norm),
+                          "of the gradients, or 0; default 1 for an encoder"},
+    [OPTION_EPSILON] = {"epsilon", VALUE("X", positive, epsilon),
+                        "default 1e-8 with adamw, 1e-7 with adam"},
+    [OPTION_DROPOUT] = {"dropout", VALUE("RATE", share, dropout),
+                        "of an encoder; default: the model's, or 0.1"},
+    [OPTION_SEED] = {"seed", VALUE("N", whole, seed),
+                     "of new weights, dropout and shuffling; default 0"},
+    [OPTION_NO_SHUFFLE] = {"no-shuffle", FLAG, "take the examples in the file's order"},
+    [OPTION_LOG] = {"log", VALUE("FILE", name, log), "write a line of JSON for each step"},
+    [OPTION_LOGDIR] = {"logdir", VALUE("DIR", name, logdir),
+                       "write event files there, for TensorBoard"},
+    [OPTION_CHECKPOINT_EVERY] = {"checkpoint-every", VALUE("SECONDS", positive, checkpoint_every),
+                                 "how often to write OUT.checkpoint; default 600"},
+    [OPTION_RESUME] = {"resume", FLAG, "go on from OUT.checkpoint, if it exists"},
     [OPTION_SIGNATURE] = {"signature", VALUE("NAME", name, signature),
                           "of a SavedModel; default: serving_default"},
     [OPTION_TAGS] = {"tags", VALUE("TAG,...", name, tags),
@@ -60,6 +105,8 @@ static const option_spec specs[OPTION_COUNT] = {
                        "a tensor to take as an output; may be repeated"},
     [OPTION_BASE] = {"base", VALUE("MODEL", name, base),
                      "supplies the config and vocabulary a checkpoint lacks"},
+    [OPTION_WEIGHTS] = {"weights", VALUE("FILE", name, weights),
+                        "a model or checkpoint whose weights to use instead"},
     [OPTION_VOCAB] = {"vocab", VALUE("FILE", name, vocab), "a vocab.txt or a tokenizer.json"},
     [OPTION_CASING] = {"casing", VALUE("lower|keep", choice, casing),
                        "whether to lower the case and strip accents"},
@@ -87,10 +134,6 @@ static const option_spec specs[OPTION_COUNT] = {
 /* getopt_long() returns this plus the option's id, or else its letter. */
 enum { FIRST_CODE = 256, PLAIN_WORD = 1, HELP_COLUMN = 26 };
 
-static bool is_in(option_set set, int id) {
-    return set >> id & 1;
-}
-
 static int id_of(int code) {
     for (int id = 0; id < OPTION_COUNT; id++)
         if (code == FIRST_CODE + id || (specs[id].letter && code == specs[id].letter))
@@ -100,8 +143,8 @@ static int id_of(int code) {
 
 static bool take_option(arguments *args, int id, const char *value) {
     const option_spec *spec = &specs[id];
-    bool again = is_in(args->given, id);
-    args->given |= (option_set)1 << id;
+    bool again = args->given.has[id];
+    args->given.has[id] = true;
     if (!spec->kind)
         return true;
     if (again && !spec->kind->repeats) {
@@ -157,9 +200,16 @@ bool arguments_parse(arguments *args, int argc, char **argv) {
     return true;
 }
 
-bool arguments_are_within(const arguments *args, option_set allowed) {
+bool arguments_have_any(const arguments *args, const option_set *set) {
     for (int id = 0; id < OPTION_COUNT; id++)
-        if (is_in(args->given & ~allowed, id)) {
+        if (args->given.has[id] && set->has[id])
+            return true;
+    return false;
+}
+
+bool arguments_are_within(const arguments *args, const option_set *allowed) {
+    for (int id = 0; id < OPTION_COUNT; id++)
+        if (args->given.has[id] && !allowed->has[id]) {
             say("%s has no option --%s", args->words.items[WORD_COMMAND], specs[id].name);
             return false;
         }
@@ -172,13 +222,14 @@ void arguments_free(arguments *args) {
     free(args->outputs.items);
     free(args->keep.items);
     free(args->drop.items);
+    free(args->freeze.items);
 }
 
-void options_print_help(option_set set) {
+void options_print_help(const option_set *set) {
     puts("\nOptions:");
     for (int id = 0; id < OPTION_COUNT; id++) {
         const option_spec *spec = &specs[id];
-        if (!is_in(set, id))
+        if (!set->has[id] && id != OPTION_HELP)
             continue;
         int width = spec->letter ? printf("  -%c, ", spec->letter) : printf("  ");
         width +=

@@ -10,6 +10,8 @@ typedef enum option_id {
     OPTION_DATA_FORMAT,
     OPTION_TEXT_COLUMN,
     OPTION_PAIR_COLUMN,
+    OPTION_LABEL_COLUMN,
+    OPTION_LIMIT,
     OPTION_PAIR,
     OPTION_CONTEXT,
     OPTION_INPUTS,
@@ -28,10 +30,34 @@ typedef enum option_id {
     OPTION_BATCH,
     OPTION_TOKENS,
     OPTION_RUNS,
+    OPTION_EVAL,
+    OPTION_EVAL_SPLIT,
+    OPTION_HEAD,
+    OPTION_FREEZE,
+    OPTION_LOSS,
+    OPTION_EPOCHS,
+    OPTION_STEPS,
+    OPTION_BATCH_SIZE,
+    OPTION_ACCUMULATE,
+    OPTION_OPTIMIZER,
+    OPTION_LR,
+    OPTION_SCHEDULE,
+    OPTION_WARMUP_STEPS,
+    OPTION_WEIGHT_DECAY,
+    OPTION_CLIP_NORM,
+    OPTION_EPSILON,
+    OPTION_DROPOUT,
+    OPTION_SEED,
+    OPTION_NO_SHUFFLE,
+    OPTION_LOG,
+    OPTION_LOGDIR,
+    OPTION_CHECKPOINT_EVERY,
+    OPTION_RESUME,
     OPTION_SIGNATURE,
     OPTION_TAGS,
     OPTION_OUTPUT,
     OPTION_BASE,
+    OPTION_WEIGHTS,
     OPTION_VOCAB,
     OPTION_CASING,
     OPTION_LABELS,
@@ -49,19 +75,26 @@ typedef enum option_id {
     OPTION_COUNT
 } option_id;
 
-typedef uint64_t option_set;
+/* Written as `{WITH(OUT), WITH(FORCE), MODEL_OPTIONS}`. */
+typedef struct option_set {
+    bool has[OPTION_COUNT];
+} option_set;
 
-#define WITH(name) ((option_set)1 << OPTION_##name)
+#define WITH(name) .has[OPTION_##name] = true
 
-/* Where texts come from; what a bare graph does not say about itself; how a model is run. */
+/* Where texts come from; where labelled examples do. */
 #define TEXT_OPTIONS                                                                               \
-    (WITH(DATA) | WITH(DATA_FORMAT) | WITH(TEXT_COLUMN) | WITH(PAIR_COLUMN) | WITH(PAIR) |         \
-     WITH(CONTEXT))
-#define MODEL_OPTIONS                                                                              \
-    (WITH(SIGNATURE) | WITH(TAGS) | WITH(OUTPUT) | WITH(BASE) | WITH(VOCAB) | WITH(CASING) |       \
-     WITH(LABELS) | WITH(TASK) | WITH(ROLE) | WITH(POOLING) | WITH(MAX_TOKENS) | WITH(PRECISION) | \
-     WITH(MAX_MEMORY) | WITH(STATS))
-#define SESSION_OPTIONS (WITH(THREADS) | WITH(TRACE))
+    WITH(DATA), WITH(DATA_FORMAT), WITH(TEXT_COLUMN), WITH(PAIR_COLUMN), WITH(PAIR), WITH(CONTEXT)
+#define EXAMPLE_OPTIONS                                                                            \
+    WITH(DATA), WITH(TEXT_COLUMN), WITH(PAIR_COLUMN), WITH(LABEL_COLUMN), WITH(LIMIT)
+
+/* What a bare graph does not say about itself; that, for a command on one model; how it is run. */
+#define OPEN_OPTIONS                                                                               \
+    WITH(SIGNATURE), WITH(TAGS), WITH(OUTPUT), WITH(BASE), WITH(VOCAB), WITH(CASING),              \
+        WITH(LABELS), WITH(TASK), WITH(ROLE), WITH(POOLING), WITH(MAX_TOKENS), WITH(PRECISION),    \
+        WITH(MAX_MEMORY)
+#define MODEL_OPTIONS OPEN_OPTIONS, WITH(WEIGHTS), WITH(STATS)
+#define SESSION_OPTIONS WITH(THREADS), WITH(TRACE)
 
 typedef struct word_list {
     const char **items;
@@ -77,23 +110,34 @@ typedef struct arguments {
     word_list input_files, outputs;
     word_list keep, drop;
     const char *data, *text_column, *pair_column, *pair, *inputs, *out_dir, *out, *vocab, *labels;
-    const char *signature, *tags, *base;
+    const char *signature, *tags, *base, *weights;
     const char *roles[ROLE_COUNT];
     int data_format, to, casing, task, pooling, precision;
     int compression;
     int batch, tokens, runs, max_tokens, threads;
     uint64_t max_memory;
+
+    word_list freeze;
+    const char *label_column, *eval, *head, *log, *logdir;
+    int loss, optimizer, schedule;
+    int limit, epochs, steps, batch_size, accumulate;
+    uint64_t warmup_steps, seed;
+    double eval_split, lr, weight_decay, clip_norm, epsilon, dropout, checkpoint_every;
 } arguments;
 
 enum { WORD_COMMAND, WORD_MODEL, WORD_TEXTS };
 
-#define GIVEN(args, name) (((args)->given & WITH(name)) != 0)
+#define GIVEN(args, name) ((args)->given.has[OPTION_##name])
+#define ANY_GIVEN(args, ...) arguments_have_any((args), &(option_set){__VA_ARGS__})
+
+bool arguments_have_any(const arguments *args, const option_set *set);
 
 /* Both print what is wrong and return false. Free `args` whatever the outcome. */
 bool arguments_parse(arguments *args, int argc, char **argv);
-bool arguments_are_within(const arguments *args, option_set allowed);
+bool arguments_are_within(const arguments *args, const option_set *allowed);
 void arguments_free(arguments *args);
 
-void options_print_help(option_set set);
+/* Lists --help too. */
+void options_print_help(const option_set *set);
 
 #endif

@@ -125,7 +125,7 @@ const command predict_command = {
     .summary = "text in; labels, entities, answers, mask candidates or embeddings out",
     .details = "Does the model's task on each text, and prints one line for each, in order.\n"
                "With neither texts nor --data, it reads lines from standard input.",
-    .options = TEXT_OPTIONS | WITH(JSON) | MODEL_OPTIONS | SESSION_OPTIONS,
+    .options = {TEXT_OPTIONS, WITH(JSON), MODEL_OPTIONS, SESSION_OPTIONS},
     .takes_texts = true,
     .check = texts_check,
     .run = predict,

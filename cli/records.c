@@ -5,14 +5,14 @@
 
 enum { WORD_ACTION = WORD_MODEL, WORD_FILE };
 
-#define WRITE_OPTIONS (WITH(DATA) | WITH(OUT) | WITH(COMPRESSION) | WITH(FORCE))
+#define WRITE_OPTIONS WITH(DATA), WITH(OUT), WITH(COMPRESSION), WITH(FORCE)
 
 static bool asks(const arguments *args, const char *action, size_t words) {
     return args->words.count == words && strcmp(args->words.items[WORD_ACTION], action) == 0;
 }
 
 static const char *check(const arguments *args) {
-    if ((asks(args, "dump", WORD_FILE + 1) && !(args->given & WRITE_OPTIONS)) ||
+    if ((asks(args, "dump", WORD_FILE + 1) && !ANY_GIVEN(args, WRITE_OPTIONS)) ||
         (asks(args, "write", WORD_FILE) && args->data && args->out))
         return NULL;
     return "the forms are `thaw records dump FILE` and `thaw records write --data FILE -o OUT`";
@@ -58,7 +58,7 @@ const command records_command = {
     .summary = "TFRecords of tf.train.Example, to and from JSON lines",
     .details = "`dump` prints each example as one JSON object of its features.\n"
                "`write` makes an example of each such line.",
-    .options = WRITE_OPTIONS,
+    .options = {WRITE_OPTIONS},
     .takes_texts = true,
     .check = check,
     .run = dump_or_write,

@@ -64,7 +64,7 @@ const command run_command = {
     .summary = "tensors in; tensors out",
     .details = "Feeds tensors by name, and prints the outputs as one JSON object. Any named\n"
                "tensor may be fed or fetched; `thaw inspect MODEL` lists the usual ones.",
-    .options = WITH(INPUTS) | WITH(INPUT) | WITH(OUT_DIR) | WITH(FORCE) | WITH(JSON) |
-               MODEL_OPTIONS | SESSION_OPTIONS,
+    .options = {WITH(INPUTS), WITH(INPUT), WITH(OUT_DIR), WITH(FORCE), WITH(JSON), MODEL_OPTIONS,
+                SESSION_OPTIONS},
     .run = run,
 };

@@ -94,7 +94,7 @@ const command strip_command = {
     .details = "Writes a TensorFlow checkpoint, a SavedModel or a .thaw file again without its\n"
                "optimizer's state, and lists what went. For a checkpoint, OUT is the new prefix.\n"
                "The source is never changed.",
-    .options = WITH(OUT) | WITH(FORCE) | WITH(DRY_RUN) | WITH(KEEP) | WITH(DROP) | WITH(JSON),
+    .options = {WITH(OUT), WITH(FORCE), WITH(DRY_RUN), WITH(KEEP), WITH(DROP), WITH(JSON)},
     .check = check,
     .run = strip,
 };

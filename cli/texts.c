@@ -5,7 +5,7 @@
 
 #include "terminal.h"
 
-#define COLUMN_OPTIONS (WITH(TEXT_COLUMN) | WITH(PAIR_COLUMN))
+#define COLUMN_OPTIONS WITH(TEXT_COLUMN), WITH(PAIR_COLUMN)
 
 static bool has_words(const arguments *args) {
     return args->words.count > WORD_TEXTS;
@@ -18,11 +18,11 @@ static bool reads_stdin(const arguments *args) {
 const char *texts_check(const arguments *args) {
     if (has_words(args) && args->data)
         return "give either texts or --data, not both";
-    if (has_words(args) && (args->given & (COLUMN_OPTIONS | WITH(DATA_FORMAT))))
+    if (has_words(args) && ANY_GIVEN(args, COLUMN_OPTIONS, WITH(DATA_FORMAT)))
         return "--data-format, --text-column and --pair-column are for --data, not for texts";
     if (GIVEN(args, PAIR) + GIVEN(args, CONTEXT) + GIVEN(args, PAIR_COLUMN) > 1)
         return "give only one of --pair, --context and --pair-column";
-    if (args->data_format == THAW_ROWS_LINES && (args->given & COLUMN_OPTIONS))
+    if (args->data_format == THAW_ROWS_LINES && ANY_GIVEN(args, COLUMN_OPTIONS))
         return "--data-format lines has no columns to choose from";
     return NULL;
 }
@@ -34,7 +34,7 @@ thaw_status texts_open(text_source *source, job *j) {
         return THAW_OK;
     thaw_rows_options options = THAW_ROWS_OPTIONS_INIT;
     options.format = (thaw_rows_format)args->data_format;
-    if (!(args->given & (WITH(DATA) | WITH(DATA_FORMAT) | COLUMN_OPTIONS)))
+    if (!ANY_GIVEN(args, WITH(DATA), WITH(DATA_FORMAT), COLUMN_OPTIONS))
         options.format = THAW_ROWS_LINES;
     options.text_column = args->text_column;
     options.pair_column = args->pair_column;

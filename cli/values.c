@@ -1,6 +1,8 @@
 #include "values.h"
 
+#include <errno.h>
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -64,14 +66,44 @@ static bool parse_role(void *field, const char *value, const char *form) {
     return true;
 }
 
-static bool parse_count(void *field, const char *value, const char *form) {
+static bool parse_loss(void *field, const char *value, const char *form) {
+    (void)form;
+    return parse_choice(field, value,
+                        "sparse_categorical_crossentropy|categorical_crossentropy|"
+                        "binary_crossentropy|mean_squared_error|mean_absolute_error");
+}
+
+static bool parse_whole(void *field, const char *value, const char *form) {
     (void)form;
     char *end;
-    long long count = strtoll(value, &end, 10);
-    if (*end || count < 1 || count > INT_MAX)
+    errno = 0;
+    long long number = strtoll(value, &end, 10);
+    *(uint64_t *)field = (uint64_t)number;
+    return end > value && !*end && errno == 0 && number >= 0;
+}
+
+static bool parse_count(void *field, const char *value, const char *form) {
+    uint64_t count;
+    if (!parse_whole(&count, value, form) || count < 1 || count > INT_MAX)
         return false;
     *(int *)field = (int)count;
     return true;
+}
+
+static bool parse_amount(void *field, const char *value, const char *form) {
+    (void)form;
+    char *end;
+    double number = strtod(value, &end);
+    *(double *)field = number;
+    return end > value && !*end && isfinite(number) && number >= 0;
+}
+
+static bool parse_positive(void *field, const char *value, const char *form) {
+    return parse_amount(field, value, form) && *(double *)field > 0;
+}
+
+static bool parse_share(void *field, const char *value, const char *form) {
+    return parse_amount(field, value, form) && *(double *)field < 1;
 }
 
 /* The bytes in a unit such as "", "B", "M", "MB" or "MiB"; 0 if it is none. */
@@ -110,4 +142,11 @@ const value_kind value_choice = {parse_choice};
 const value_kind value_role = {parse_role, "ids=NAME, mask=NAME or segments=NAME, each once",
                                .repeats = true};
 const value_kind value_count = {parse_count, "a whole number from 1 to 2147483647"};
+const value_kind value_whole = {parse_whole, "a whole number, 0 or more"};
+const value_kind value_positive = {parse_positive, "a number above 0"};
+const value_kind value_amount = {parse_amount, "a number, 0 or more"};
+const value_kind value_share = {parse_share, "a number from 0 to below 1, such as 0.1"};
+const value_kind value_loss = {parse_loss,
+                               "sparse_categorical_crossentropy, categorical_crossentropy, "
+                               "binary_crossentropy, mean_squared_error or mean_absolute_error"};
 const value_kind value_size = {parse_size, "a size such as 500M, 1.5GB or 512MiB"};
