@@ -1,10 +1,12 @@
 /* The element-wise ops. Each is one formula for floats, one for integers, or both. A formula is
- * compiled for three lanes (float, double, int64), and other types pass through the nearest. */
+ * compiled for three lanes (float, double, int64), and other types pass through the nearest. The
+ * gradients are formulas too, built from the ops. */
 #define _DEFAULT_SOURCE /* For lgamma_r: lgamma writes to a global. */
 
 #include <string.h>
 #include <tgmath.h>
 
+#include "ops/gradients.h"
 #include "ops/operands.h"
 #include "ops/walk.h"
 
@@ -143,6 +145,130 @@ activation op_activation(const op_def *op) {
     return op->eval == eval ? ((const formula *)op->row)->kernel : ACTIVATION_NONE;
 }
 
+/* In a gradient, `x` and `y` are the inputs, `z` is the output, and `d` is the gradient of `z`. */
+#define SLOPE(id, for_x)                                                                           \
+    static value *id##_slope(builder *b, value *x, value *z, value *d) {                           \
+        (void)x, (void)z;                                                                          \
+        return for_x;                                                                              \
+    }                                                                                              \
+    static void id##_gradient(const op_backward *g) {                                              \
+        g->in[0] = id##_slope(g->b, g->node->inputs[0], g->node->outputs, g->out[0]);              \
+    }
+#define SLOPES(id, for_x, for_y)                                                                   \
+    static void id##_gradient(const op_backward *g) {                                              \
+        builder *b = g->b;                                                                         \
+        value *x = g->node->inputs[0], *y = g->node->inputs[1];                                    \
+        value *z = g->node->outputs, *d = g->out[0];                                               \
+        (void)z;                                                                                   \
+        g->in[0] = g->wanted[0] ? build_unbroadcast(b, for_x, x) : NULL;                           \
+        g->in[1] = g->wanted[1] ? build_unbroadcast(b, for_y, y) : NULL;                           \
+    }
+#define FLAT(id)                                                                                   \
+    static void id##_gradient(const op_backward *g) {                                              \
+        (void)g;                                                                                   \
+    }
+
+#define OF(id, ...) BUILD(b, &op_##id, __VA_ARGS__)
+#define N(number) build_scalar(b, THAW_FLOAT32, number)
+#define ADD(p, q) OF(add, p, q)
+#define SUB(p, q) OF(sub, p, q)
+#define MUL(p, q) OF(mul, p, q)
+#define DIV(p, q) OF(div, p, q)
+#define SQUARE(p) OF(square, p)
+#define ONLY_IF(condition, p) OF(select, condition, p, N(0))
+
+static value *erf_derivative(builder *b, value *x) {
+    return MUL(OF(exp, OF(neg, SQUARE(x))), N(M_2_SQRTPI));
+}
+
+static value *gelu_derivative(builder *b, value *x) {
+    value *scaled = MUL(x, N(M_SQRT1_2));
+    value *twice = ADD(OF(erf, scaled), MUL(scaled, erf_derivative(b, scaled)));
+    return ADD(MUL(twice, N(0.5)), N(0.5));
+}
+
+/* The function is x s, where s = sigmoid(k x + 0.044715 k x^3). */
+static value *gelu_tanh_derivative(builder *b, value *x) {
+    const double k = 2 * sqrt(M_2_PI);
+    value *linear = MUL(x, N(k)), *cubic = MUL(MUL(SQUARE(x), N(0.044715)), linear);
+    value *s = OF(sigmoid, ADD(linear, cubic));
+    return ADD(s, MUL(MUL(s, SUB(N(1), s)), ADD(linear, MUL(cubic, N(3)))));
+}
+
+/* clang-format off */
+SLOPE(abs,        MUL(d, OF(sign, x)))
+SLOPE(neg,        OF(neg, d))
+SLOPE(square,     MUL(d, ADD(x, x)))
+SLOPE(relu,       MUL(d, OF(sign, z)))
+SLOPE(sqrt,       DIV(d, ADD(z, z)))
+SLOPE(rsqrt,      MUL(MUL(d, N(-0.5)), MUL(z, SQUARE(z))))
+SLOPE(reciprocal, OF(neg, MUL(d, SQUARE(z))))
+SLOPE(exp,        MUL(d, z))
+SLOPE(expm1,      MUL(d, OF(exp, x)))
+SLOPE(log,        DIV(d, x))
+SLOPE(log1p,      DIV(d, ADD(x, N(1))))
+SLOPE(sin,        MUL(d, OF(cos, x)))
+SLOPE(cos,        OF(neg, MUL(d, OF(sin, x))))
+SLOPE(tan,        MUL(d, ADD(SQUARE(z), N(1))))
+SLOPE(asin,       MUL(d, OF(rsqrt, SUB(N(1), SQUARE(x)))))
+SLOPE(acos,       OF(neg, asin_slope(b, x, z, d)))
+SLOPE(atan,       DIV(d, ADD(SQUARE(x), N(1))))
+SLOPE(sinh,       MUL(d, OF(cosh, x)))
+SLOPE(cosh,       MUL(d, OF(sinh, x)))
+SLOPE(asinh,      DIV(d, OF(cosh, z)))
+SLOPE(acosh,      DIV(d, OF(sinh, z)))
+SLOPE(atanh,      DIV(d, SUB(N(1), SQUARE(x))))
+SLOPE(erf,        MUL(d, erf_derivative(b, x)))
+SLOPE(erfc,       OF(neg, erf_slope(b, x, z, d)))
+SLOPE(tanh,       MUL(d, SUB(N(1), SQUARE(z))))
+SLOPE(sigmoid,    MUL(d, MUL(z, SUB(N(1), z))))
+SLOPE(softplus,   MUL(d, OF(sigmoid, x)))
+SLOPE(gelu,       MUL(d, gelu_derivative(b, x)))
+SLOPE(gelu_tanh,  MUL(d, gelu_tanh_derivative(b, x)))
+
+SLOPES(add,        d,                               d)
+SLOPES(sub,        d,                               OF(neg, d))
+SLOPES(mul,        MUL(d, y),                       MUL(d, x))
+SLOPES(div,        DIV(d, y),                       OF(neg, DIV(MUL(d, z), y)))
+SLOPES(div_no_nan, OF(div_no_nan, d, y),            OF(neg, OF(div_no_nan, MUL(d, z), y)))
+SLOPES(mod,        d,                               OF(neg, MUL(d, OF(trunc, DIV(x, y)))))
+SLOPES(floor_mod,  d,                               OF(neg, MUL(d, OF(floor_div, x, y))))
+SLOPES(xlogy,      MUL(d, OF(div_no_nan, z, x)),    MUL(d, OF(div_no_nan, x, y)))
+SLOPES(xlog1py,    MUL(d, OF(div_no_nan, z, x)),    MUL(d, OF(div_no_nan, x, ADD(y, N(1)))))
+SLOPES(squared_difference,
+                   MUL(ADD(d, d), SUB(x, y)),       MUL(ADD(d, d), SUB(y, x)))
+SLOPES(atan2,      DIV(MUL(d, y), ADD(SQUARE(x), SQUARE(y))),
+                   OF(neg, DIV(MUL(d, x), ADD(SQUARE(x), SQUARE(y)))))
+SLOPES(pow,        MUL(MUL(d, y), OF(pow, x, SUB(y, N(1)))),
+                   ONLY_IF(OF(greater, x, N(0)), MUL(MUL(d, z), OF(log, x))))
+/* As in TensorFlow, a tie goes to the first. */
+SLOPES(maximum,    ONLY_IF(OF(greater_equal, x, y), d), ONLY_IF(OF(less, x, y), d))
+SLOPES(minimum,    ONLY_IF(OF(less_equal, x, y), d),    ONLY_IF(OF(greater, x, y), d))
+
+FLAT(sign) FLAT(round) FLAT(trunc) FLAT(floor) FLAT(ceil) FLAT(floor_div)
+FLAT(is_nan) FLAT(is_inf) FLAT(is_finite)
+#define lgamma_gradient NULL
+    /* clang-format on */
+
+    static const struct {
+    const op_def *op;
+    value *(*slope)(builder *b, value *x, value *z, value *d);
+} activations[ACTIVATION_COUNT] = {
+    [ACTIVATION_RELU] = {&op_relu, relu_slope},
+    [ACTIVATION_GELU] = {&op_gelu, gelu_slope},
+    [ACTIVATION_GELU_TANH] = {&op_gelu_tanh, gelu_tanh_slope},
+    [ACTIVATION_TANH] = {&op_tanh, tanh_slope},
+    [ACTIVATION_SIGMOID] = {&op_sigmoid, sigmoid_slope},
+    [ACTIVATION_EXP] = {&op_exp, exp_slope},
+    [ACTIVATION_ERF] = {&op_erf, erf_slope},
+};
+
+value *build_activation_gradient(builder *b, activation f, value *x, value *y, value *dy) {
+    if (f == ACTIVATION_NONE)
+        return dy;
+    return activations[f].slope(b, x, y ? y : BUILD(b, activations[f].op, x), dy);
+}
+
 /* Integers wrap round, as TensorFlow's do. */
 #define WRAP(x, operator, y) ((int64_t)((uint64_t)(x) operator(uint64_t)(y)))
 
@@ -184,12 +310,14 @@ static int64_t int_pow(int64_t base, int64_t exponent) {
                             .flags = OP_ELEMENTWISE | OP_TAKES_UNRANKED,                           \
                             .infer = infer,                                                        \
                             .eval = eval,                                                          \
+                            .gradient = id##_gradient,                                             \
                             .carry_sizes = carry_sizes,                                            \
                             .row = &(const formula){__VA_ARGS__}}
 
 #define ON_FLOATS(id, arity, expression, ...)                                                      \
     FLOAT_LANES(id, expression) DEFINE(id, arity, id##_floats, id##_doubles, NULL, __VA_ARGS__)
 #define ON_INTEGERS(id, arity, expression, traits)                                                 \
+    FLAT(id)                                                                                       \
     LANE(id##_integers, int64_t, false, expression)                                                \
     DEFINE(id, arity, NULL, NULL, id##_integers, traits)
 #define FALLIBLE(id, arity, on_floats, on_integers, is_fault, ...)                                 \
@@ -201,7 +329,7 @@ static int64_t int_pow(int64_t base, int64_t exponent) {
 #define DIVISION(id, on_floats, on_integers)                                                       \
     FALLIBLE(id, 2, on_floats, on_integers, y == 0, .fault = "integer division by zero")
 #define COMPARISON(id, expression, traits)                                                         \
-    ON_NUMBERS(id, 2, expression, expression, GIVES_BOOL | (traits))
+    FLAT(id) ON_NUMBERS(id, 2, expression, expression, GIVES_BOOL | (traits))
 
 /* clang-format off */
 ON_NUMBERS(abs,    1, fabs(x),                      x < 0 ? WRAP(0, -, x) : x, 0);

@@ -1,6 +1,7 @@
 /* Ops that go by indices. */
 #include <string.h>
 
+#include "ops/gradients.h"
 #include "ops/operands.h"
 
 static thaw_status refuse_index(const op_call *c, const char *what, int64_t index, size_t size) {
@@ -34,23 +35,82 @@ static thaw_status infer_gather(const op_typing *t) {
     return append_axes(t, t->out, x, axis + 1, x->rank);
 }
 
+/* The source is `blocks` runs of `size` rows, and the result as many runs of `picks` rows. */
+typedef struct {
+    const tensor *indices;
+    size_t blocks, blocks_per_batch, size, picks, width;
+} gathering;
+
+static gathering gathering_of(const op_call *c, const shape *source) {
+    const shape *indices = &c->in[1]->shape;
+    int axis = axis_at(c->in[2], 0, source->rank), batch = batch_axes(c->attrs, indices->rank);
+    return (gathering){.indices = c->in[1],
+                       .blocks = shape_span(source, 0, axis),
+                       .blocks_per_batch = shape_span(source, batch, axis),
+                       .size = (size_t)source->dims[axis],
+                       .picks = shape_span(indices, batch, indices->rank),
+                       .width = shape_span(source, axis + 1, source->rank)};
+}
+
+static int64_t index_for_row(const gathering *g, size_t row) {
+    return int_at(g->indices, row / g->picks / g->blocks_per_batch * g->picks + row % g->picks);
+}
+
 static thaw_status eval_gather(const op_call *c) {
-    const tensor *x = c->in[0], *indices = c->in[1];
-    int axis = axis_at(c->in[2], 0, x->shape.rank);
-    int batch = batch_axes(c->attrs, indices->shape.rank);
-    size_t blocks = shape_span(&x->shape, 0, axis), size = (size_t)x->shape.dims[axis];
-    size_t blocks_per_batch = shape_span(&x->shape, batch, axis);
-    size_t picks = shape_span(&indices->shape, batch, indices->shape.rank);
-    size_t row = shape_span(&x->shape, axis + 1, x->shape.rank) * dtype_size(x->dtype);
-    for (size_t i = 0; tensor_count(c->out) > 0 && i < blocks * picks; i++) {
-        size_t block = i / picks;
-        int64_t index = int_at(indices, block / blocks_per_batch * picks + i % picks);
-        if ((uint64_t)index >= size)
-            return refuse_index(c, "index", index, size);
-        memcpy((char *)c->out->data + i * row,
-               (const char *)x->data + (block * size + (size_t)index) * row, row);
+    gathering g = gathering_of(c, &c->in[0]->shape);
+    size_t bytes = g.width * dtype_size(c->out->dtype);
+    for (size_t row = 0; bytes > 0 && row < g.blocks * g.picks; row++) {
+        int64_t index = index_for_row(&g, row);
+        if ((uint64_t)index >= g.size)
+            return refuse_index(c, "index", index, g.size);
+        memcpy((char *)c->out->data + row * bytes,
+               (const char *)c->in[0]->data + (row / g.picks * g.size + (size_t)index) * bytes,
+               bytes);
     }
     return THAW_OK;
+}
+
+enum { UNGATHER_SIZES = 3 };
+
+static thaw_status infer_ungather(const op_typing *t) {
+    TRY(infer_from_sizes(t, UNGATHER_SIZES));
+    if (t->out->rank == RANK_UNKNOWN)
+        return THAW_OK;
+    tensor_type picked = {.rank = RANK_UNKNOWN};
+    const tensor_type *in[OP_PADDED_INPUTS] = {t->out, t->in[1], t->in[2]};
+    TRY(infer_gather(&(op_typing){t->node, t->attrs, in, &picked, t->err}));
+    return expect_shape(t, 0, &picked);
+}
+
+/* One thread adds the rows, in their order, so a row that is picked often has one sum. */
+static thaw_status eval_ungather(const op_call *c) {
+    gathering g = gathering_of(c, &c->out->shape);
+    clear_output(c);
+    for (size_t row = 0; g.width > 0 && row < g.blocks * g.picks; row++) {
+        size_t index = (size_t)index_for_row(&g, row);
+        if (index < g.size)
+            accumulate((float *)c->out->data + (row / g.picks * g.size + index) * g.width,
+                       (const float *)c->in[0]->data + row * g.width, g.width);
+    }
+    return THAW_OK;
+}
+
+/* rows, indices, axis, sizes; batch_dims. Adds each row to where a gather would take it from. */
+static const op_def op_ungather = {.name = "ungather",
+                                   .min_inputs = 4,
+                                   .max_inputs = 4,
+                                   .attrs = {{"batch_dims", ATTR_INT}},
+                                   .infer = infer_ungather,
+                                   .eval = eval_ungather};
+
+value *build_rows_gradient(builder *b, value *dy, value *indices, value *table) {
+    return BUILD(b, &op_ungather, dy, indices, build_int(b, 0), build_shape_of(b, table));
+}
+
+static void gather_gradient(const op_backward *g) {
+    value *const *in = g->node->inputs;
+    g->in[0] = BUILD_WITH(g->b, &op_ungather, g->node->attrs, g->out[0], in[1], in[2],
+                          build_shape_of(g->b, in[0]));
 }
 
 const op_def op_gather = {.name = "gather",
@@ -59,7 +119,8 @@ const op_def op_gather = {.name = "gather",
                           .attrs = {{"batch_dims", ATTR_INT}},
                           .flags = OP_MOVES_FIRST,
                           .infer = infer_gather,
-                          .eval = eval_gather};
+                          .eval = eval_gather,
+                          .gradient = gather_gradient};
 
 static thaw_status infer_one_hot(const op_typing *t) {
     const tensor_type *indices = t->in[0];
@@ -136,10 +197,15 @@ static weight_form embedding_form(const node *n, size_t input) {
     return input == 0 ? FORM_TABLE : FORM_PLAIN;
 }
 
+static void embedding_gradient(const op_backward *g) {
+    g->in[0] = build_rows_gradient(g->b, g->out[0], g->node->inputs[1], g->node->inputs[0]);
+}
+
 const op_def op_embedding = {.name = "embedding",
                              .min_inputs = 2,
                              .max_inputs = 2,
                              .attrs = {{"zero_outside", ATTR_INT}},
                              .infer = infer_embedding,
                              .eval = eval_embedding,
-                             .form_of = embedding_form};
+                             .form_of = embedding_form,
+                             .gradient = embedding_gradient};

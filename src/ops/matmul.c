@@ -1,4 +1,5 @@
 /* Matrix products: of any two tensors, and of rows with a weight that is packed once. */
+#include "ops/gradients.h"
 #include "ops/operands.h"
 #include "ops/walk.h"
 
@@ -116,12 +117,63 @@ static thaw_status eval_matmul(const op_call *c) {
     return THAW_OK;
 }
 
+static value *build_product(builder *b, value *left, bool flip_left, value *right,
+                            bool flip_right) {
+    return BUILD_WITH(b, &op_matmul, ATTRS({.i = flip_left}, {.i = flip_right}), left, right);
+}
+
+/* All the vectors along the last axis of `x`, as one matrix. */
+static value *as_rows(builder *b, value *x) {
+    int last = x->type.rank - 1;
+    if (last == 1)
+        return x;
+    value *sizes = build_shape_of(b, x), *axis = build_int(b, 0);
+    value *leading = BUILD(b, &op_slice, sizes, BUILD_INTS(b, 0), BUILD_INTS(b, last));
+    value *rows = BUILD_WITH(b, &op_reduce_prod, ATTRS({.i = true}), leading, axis);
+    value *width = BUILD(b, &op_gather, sizes, BUILD_INTS(b, last), axis);
+    return BUILD(b, &op_reshape, x, BUILD(b, &op_concat, rows, width, axis));
+}
+
+/* Where one matrix serves a whole batch, its gradient is one product and not a sum of many. */
+static void shared_matrix_gradient(const op_backward *g, value *d, bool transposed) {
+    builder *b = g->b;
+    value *x = g->node->inputs[0], *matrix = g->node->inputs[1];
+    value *rows = as_rows(b, x), *d_rows = build_reshape_as(b, d, as_rows(b, g->node->outputs));
+    if (g->wanted[1])
+        g->in[1] = transposed ? build_product(b, d_rows, true, rows, false)
+                              : build_product(b, rows, true, d_rows, false);
+    if (g->wanted[0])
+        g->in[0] = build_reshape_as(b, build_product(b, d_rows, false, matrix, !transposed), x);
+}
+
+static void matmul_gradient(const op_backward *g) {
+    builder *b = g->b;
+    value *left = g->node->inputs[0], *right = g->node->inputs[1], *d = g->out[0];
+    bool flip_left = g->node->attrs[MATMUL_TRANSPOSE_A].i;
+    bool flip_right = g->node->attrs[MATMUL_TRANSPOSE_B].i;
+    if (right->type.rank == 2 && left->type.rank != RANK_UNKNOWN && !flip_left) {
+        shared_matrix_gradient(g, d, flip_right);
+        return;
+    }
+    if (g->wanted[1])
+        g->in[1] = build_unbroadcast(b,
+                                     flip_right ? build_product(b, d, true, left, flip_left)
+                                                : build_product(b, left, !flip_left, d, false),
+                                     right);
+    if (g->wanted[0])
+        g->in[0] = build_unbroadcast(b,
+                                     flip_left ? build_product(b, right, flip_right, d, true)
+                                               : build_product(b, d, false, right, !flip_right),
+                                     left);
+}
+
 const op_def op_matmul = {.name = "matmul",
                           .min_inputs = 2,
                           .max_inputs = 2,
                           .attrs = {{"transpose_a", ATTR_INT}, {"transpose_b", ATTR_INT}},
                           .infer = infer_matmul,
-                          .eval = eval_matmul};
+                          .eval = eval_matmul,
+                          .gradient = matmul_gradient};
 
 static thaw_status infer_linear(const op_typing *t) {
     const tensor_type *x = t->in[LINEAR_X], *w = t->in[LINEAR_WEIGHT];
@@ -167,10 +219,28 @@ static weight_form linear_form(const node *n, size_t input) {
     return n->attrs[LINEAR_TRANSPOSED].i ? FORM_PACKED_TRANSPOSED : FORM_PACKED;
 }
 
+static void linear_gradient(const op_backward *g) {
+    builder *b = g->b;
+    value *y = g->node->outputs, *x = value_input(y, LINEAR_X), *bias = value_input(y, LINEAR_BIAS);
+    bool transposed = g->node->attrs[LINEAR_TRANSPOSED].i;
+    if (x->type.rank == RANK_UNKNOWN) {
+        builder_fail(b, THAW_ERROR_UNSUPPORTED, "the rank of its input must be known");
+        return;
+    }
+    value *sum = build_linear(b, x, value_input(y, LINEAR_WEIGHT), bias, transposed);
+    value *d = build_activation_gradient(b, (activation)g->node->attrs[LINEAR_ACTIVATION].i, sum,
+                                         value_input(y, LINEAR_RESIDUAL) ? NULL : y, g->out[0]);
+    g->in[LINEAR_RESIDUAL] = g->out[0];
+    if (g->wanted[LINEAR_BIAS])
+        g->in[LINEAR_BIAS] = build_unbroadcast(b, d, bias);
+    shared_matrix_gradient(g, d, transposed);
+}
+
 const op_def op_linear = {.name = "linear",
                           .min_inputs = 2,
                           .max_inputs = 4,
                           .attrs = {{"transposed", ATTR_INT}, {"activation", ATTR_INT}},
                           .infer = infer_linear,
                           .eval = eval_linear,
-                          .form_of = linear_form};
+                          .form_of = linear_form,
+                          .gradient = linear_gradient};

@@ -1,6 +1,8 @@
 /* Ops that reorder, repeat, join and part tensors. */
+#include <stdlib.h>
 #include <string.h>
 
+#include "ops/gradients.h"
 #include "ops/operands.h"
 #include "ops/walk.h"
 
@@ -44,12 +46,27 @@ static thaw_status eval_transpose(const op_call *c) {
     return copy_walked(c, &w);
 }
 
+/* The int64 numbers from 0 up that some axes of `x` have. */
+static value *build_resolved_axes(builder *b, value *axes, value *x) {
+    value *rank = build_count(b, build_shape_of(b, x));
+    return BUILD(b, &op_floor_mod, build_flatten(b, build_cast(b, axes, THAW_INT64)), rank);
+}
+
+static void transpose_gradient(const op_backward *g) {
+    builder *b = g->b;
+    value *order = build_resolved_axes(b, g->node->inputs[1], g->node->inputs[0]);
+    value *axes = build_positions(b, build_count(b, order));
+    value *inverse = BUILD(b, &op_index_of, axes, order, build_int(b, 0));
+    g->in[0] = BUILD(b, &op_transpose, g->out[0], inverse);
+}
+
 const op_def op_transpose = {.name = "transpose",
                              .min_inputs = 2,
                              .max_inputs = 2,
                              .flags = OP_MOVES_FIRST,
                              .infer = infer_transpose,
-                             .eval = eval_transpose};
+                             .eval = eval_transpose,
+                             .gradient = transpose_gradient};
 
 static thaw_status infer_broadcast(const op_typing *t) {
     const tensor_type *x = t->in[0];
@@ -74,12 +91,17 @@ static thaw_status eval_broadcast(const op_call *c) {
     return copy_walked(c, &w);
 }
 
+static void broadcast_gradient(const op_backward *g) {
+    g->in[0] = build_unbroadcast(g->b, g->out[0], g->node->inputs[0]);
+}
+
 const op_def op_broadcast = {.name = "broadcast",
                              .min_inputs = 2,
                              .max_inputs = 2,
                              .flags = OP_MOVES_FIRST,
                              .infer = infer_broadcast,
-                             .eval = eval_broadcast};
+                             .eval = eval_broadcast,
+                             .gradient = broadcast_gradient};
 
 static thaw_status infer_tile(const op_typing *t) {
     int_list multiples;
@@ -110,7 +132,8 @@ const op_def op_tile = {.name = "tile",
                         .max_inputs = 2,
                         .flags = OP_MOVES_FIRST,
                         .infer = infer_tile,
-                        .eval = eval_tile};
+                        .eval = eval_tile,
+                        .gradient = gradient_of_moves};
 
 static thaw_status join_part(const op_typing *t, size_t input, int axis) {
     const tensor_type *part = t->in[input];
@@ -159,12 +182,43 @@ static thaw_status eval_concat(const op_call *c) {
     return THAW_OK;
 }
 
+/* Joins on `axis` what `part` gives for each number below `count`. */
+static value *join_parts(const op_backward *g, value *(*part)(const op_backward *g, size_t index),
+                         size_t count, value *axis) {
+    value **inputs = calloc(count + 1, sizeof *inputs);
+    if (!inputs)
+        return builder_fail_memory(g->b);
+    for (size_t i = 0; i < count; i++)
+        inputs[i] = part(g, i);
+    inputs[count] = axis;
+    value *joined = build_op(g->b, &op_concat, NULL, inputs, count + 1);
+    free(inputs);
+    return joined;
+}
+
+static value *length_of_part(const op_backward *g, size_t index) {
+    builder *b = g->b;
+    value *part = g->node->inputs[index], *axis = g->node->inputs[g->node->input_count - 1];
+    return BUILD(b, &op_gather, build_shape_of(b, part), build_resolved_axes(b, axis, part),
+                 build_int(b, 0));
+}
+
+static void concat_gradient(const op_backward *g) {
+    size_t parts = g->node->input_count - 1;
+    value *lengths = join_parts(g, length_of_part, parts, build_int(g->b, 0));
+    value *first = BUILD_WITH(g->b, &op_split, ATTRS({.i = (int64_t)parts}), g->out[0],
+                              g->node->inputs[parts], lengths);
+    for (size_t i = 0; i < parts; i++)
+        g->in[i] = build_output(g->b, first, i);
+}
+
 const op_def op_concat = {.name = "concat",
                           .min_inputs = 2,
                           .max_inputs = OP_ANY_COUNT,
                           .flags = OP_MOVES_PARTS,
                           .infer = infer_concat,
-                          .eval = eval_concat};
+                          .eval = eval_concat,
+                          .gradient = concat_gradient};
 
 static int64_t count_parts(const attr *attrs) {
     return attrs[0].i;
@@ -220,10 +274,21 @@ static thaw_status eval_split(const op_call *c) {
     return THAW_OK;
 }
 
+static value *gradient_of_part(const op_backward *g, size_t index) {
+    if (g->out[index])
+        return g->out[index];
+    return build_broadcast_as(g->b, build_scalar(g->b, THAW_FLOAT32, 0), &g->node->outputs[index]);
+}
+
+static void split_gradient(const op_backward *g) {
+    g->in[0] = join_parts(g, gradient_of_part, g->node->output_count, g->node->inputs[1]);
+}
+
 const op_def op_split = {.name = "split",
                          .min_inputs = 2,
                          .max_inputs = 3,
                          .attrs = {{"parts", ATTR_INT}},
                          .infer = infer_split,
                          .eval = eval_split,
-                         .output_count = count_parts};
+                         .output_count = count_parts,
+                         .gradient = split_gradient};

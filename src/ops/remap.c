@@ -2,6 +2,7 @@
  * the input: padding, reversing and rolling. */
 #include <string.h>
 
+#include "ops/gradients.h"
 #include "ops/operands.h"
 
 /* Position i comes from i - `shift`; the `mode` says what becomes of places outside the axis. */
@@ -111,12 +112,32 @@ static thaw_status eval_pad(const op_call *c) {
     return remap(&r);
 }
 
+static value *sum_all(builder *b, value *x) {
+    return BUILD(b, &op_reduce_sum, build_flatten(b, x), build_int(b, 0));
+}
+
+static void pad_gradient(const op_backward *g) {
+    builder *b = g->b;
+    value *const *in = g->node->inputs, *d = g->out[0];
+    if (g->node->attrs[PAD_MODE].i != PAD_CONSTANT) {
+        value *mirrored = BUILD_WITH(b, &op_pad, g->node->attrs, in[0], in[1]); /* No filler. */
+        if (b->status == THAW_OK)
+            gradient_of_moves(&(op_backward){b, mirrored->producer, g->out, g->wanted, g->in});
+        return;
+    }
+    g->in[0] = BUILD(b, &op_slice, d, build_take(b, in[1], 1, 0), build_shape_of(b, in[0]));
+    if (g->wanted[2])
+        g->in[2] =
+            build_reshape_as(b, BUILD(b, &op_sub, sum_all(b, d), sum_all(b, g->in[0])), in[2]);
+}
+
 const op_def op_pad = {.name = "pad",
                        .min_inputs = 2,
                        .max_inputs = 3,
                        .attrs = {{"mode", ATTR_INT}},
                        .infer = infer_pad,
-                       .eval = eval_pad};
+                       .eval = eval_pad,
+                       .gradient = pad_gradient};
 
 static thaw_status infer_on_axes(const op_typing *t) {
     int_list axes;
@@ -134,12 +155,17 @@ static thaw_status eval_reverse(const op_call *c) {
     return remap(&r);
 }
 
+static void reversal_gradient(const op_backward *g) {
+    g->in[0] = build_with_input(g->b, g->node->outputs, 0, g->out[0]);
+}
+
 const op_def op_reverse = {.name = "reverse",
                            .min_inputs = 2,
                            .max_inputs = 2,
                            .flags = OP_MOVES_FIRST,
                            .infer = infer_on_axes,
-                           .eval = eval_reverse};
+                           .eval = eval_reverse,
+                           .gradient = reversal_gradient};
 
 static thaw_status infer_roll(const op_typing *t) {
     TRY(expect_integers(t, 2));
@@ -163,7 +189,8 @@ const op_def op_roll = {.name = "roll",
                         .max_inputs = 3,
                         .flags = OP_MOVES_FIRST,
                         .infer = infer_roll,
-                        .eval = eval_roll};
+                        .eval = eval_roll,
+                        .gradient = gradient_of_moves};
 
 enum { SEQUENCE_AXIS, BATCH_AXIS };
 
@@ -204,4 +231,5 @@ const op_def op_reverse_sequence = {.name = "reverse_sequence",
                                     .max_inputs = 2,
                                     .attrs = {{"axis", ATTR_INT}, {"batch_axis", ATTR_INT}},
                                     .infer = infer_reverse_sequence,
-                                    .eval = eval_reverse_sequence};
+                                    .eval = eval_reverse_sequence,
+                                    .gradient = reversal_gradient};

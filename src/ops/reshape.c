@@ -1,6 +1,7 @@
 /* Reading a tensor's shape, and giving its elements another. */
 #include <string.h>
 
+#include "ops/gradients.h"
 #include "ops/operands.h"
 
 static thaw_status infer_shape(const op_typing *t) {
@@ -61,7 +62,8 @@ const op_def op_reshape = {.name = "reshape",
                            .min_inputs = 2,
                            .max_inputs = 2,
                            .flags = OP_VIEW | OP_TAKES_UNRANKED,
-                           .infer = infer_reshape};
+                           .infer = infer_reshape,
+                           .gradient = gradient_of_view};
 
 static thaw_status infer_expand_dims(const op_typing *t) {
     const tensor_type *x = t->in[0];
@@ -79,7 +81,8 @@ const op_def op_expand_dims = {.name = "expand_dims",
                                .min_inputs = 2,
                                .max_inputs = 2,
                                .flags = OP_VIEW,
-                               .infer = infer_expand_dims};
+                               .infer = infer_expand_dims,
+                               .gradient = gradient_of_view};
 
 /* Leaves `*known` false if the axes depend on the run. */
 static thaw_status find_squeezed(const op_typing *t, bool *squeezed, bool *known) {
@@ -116,8 +119,12 @@ static thaw_status infer_squeeze(const op_typing *t) {
     return THAW_OK;
 }
 
-const op_def op_squeeze = {
-    .name = "squeeze", .min_inputs = 1, .max_inputs = 2, .flags = OP_VIEW, .infer = infer_squeeze};
+const op_def op_squeeze = {.name = "squeeze",
+                           .min_inputs = 1,
+                           .max_inputs = 2,
+                           .flags = OP_VIEW,
+                           .infer = infer_squeeze,
+                           .gradient = gradient_of_view};
 
 static thaw_status infer_align_leading(const op_typing *t) {
     type_copy_shape(t->out, t->in[0]);
@@ -130,7 +137,8 @@ const op_def op_align_leading = {.name = "align_leading",
                                  .min_inputs = 2,
                                  .max_inputs = 2,
                                  .flags = OP_VIEW,
-                                 .infer = infer_align_leading};
+                                 .infer = infer_align_leading,
+                                 .gradient = gradient_of_view};
 
 static thaw_status infer_bitcast(const op_typing *t) {
     const tensor_type *x = t->in[0];

@@ -1,6 +1,7 @@
 /* The element-wise ops that take elements of any type. */
 #include <string.h>
 
+#include "ops/gradients.h"
 #include "ops/operands.h"
 #include "ops/walk.h"
 
@@ -33,7 +34,8 @@ const op_def op_cast = {.name = "cast",
                         .flags = OP_ELEMENTWISE | OP_TAKES_UNRANKED,
                         .infer = infer_cast,
                         .eval = eval_cast,
-                        .carry_sizes = carry_cast};
+                        .carry_sizes = carry_cast,
+                        .gradient = gradient_of_view};
 
 static thaw_status infer_select(const op_typing *t) {
     TRY(expect_dtype(t, 0, THAW_BOOL));
@@ -59,9 +61,19 @@ static thaw_status eval_select(const op_call *c) {
     return THAW_OK;
 }
 
+static void select_gradient(const op_backward *g) {
+    builder *b = g->b;
+    value *const *in = g->node->inputs, *d = g->out[0], *zero = build_scalar(b, THAW_FLOAT32, 0);
+    if (g->wanted[1])
+        g->in[1] = build_unbroadcast(b, BUILD(b, &op_select, in[0], d, zero), in[1]);
+    if (g->wanted[2])
+        g->in[2] = build_unbroadcast(b, BUILD(b, &op_select, in[0], zero, d), in[2]);
+}
+
 const op_def op_select = {.name = "select",
                           .min_inputs = 3,
                           .max_inputs = 3,
                           .flags = OP_ELEMENTWISE | OP_TAKES_UNRANKED,
                           .infer = infer_select,
-                          .eval = eval_select};
+                          .eval = eval_select,
+                          .gradient = select_gradient};

@@ -1,8 +1,10 @@
 /* Slices. Both kinds come down to a start, a step and a length on each axis of the input. */
+#include "ops/gradients.h"
 #include "ops/operands.h"
 #include "ops/walk.h"
 
 enum { BEGIN_MASK, END_MASK, ELLIPSIS_MASK, NEW_AXIS_MASK, SHRINK_MASK };
+enum { SLICE_STRIDES = 3, UNSLICE_SIZES };
 
 static void take_whole(slice_plan *plan, const tensor_type *x, int axis) {
     plan->start[axis] = dim_of(0);
@@ -144,7 +146,8 @@ static thaw_status plan_strided(slice_plan *plan, const op_typing *t) {
 /* The plan is complete if this gives `t->out` a rank. */
 static thaw_status make_plan(slice_plan *plan, const op_typing *t) {
     *plan = (slice_plan){0};
-    return t->node->op == &op_slice ? plan_slice(plan, t) : plan_strided(plan, t);
+    bool strided = t->node->input_count > SLICE_STRIDES && t->node->inputs[SLICE_STRIDES];
+    return strided ? plan_strided(plan, t) : plan_slice(plan, t);
 }
 
 static thaw_status infer(const op_typing *t) {
@@ -169,26 +172,78 @@ bool slice_plan_of(slice_plan *out, const value *v) {
     return plan_from_types(out, v->producer, types);
 }
 
-static thaw_status eval(const op_call *c) {
-    tensor_type types[4] = {0};
-    for (size_t i = 0; i < c->node->input_count; i++)
+/* A walk over the slice of a tensor of shape `whole`, from that tensor's element `*first`. */
+static thaw_status walk_slice(walk *w, size_t *first, const op_call *c, const shape *whole) {
+    tensor_type types[4] = {type_of_shape(c->out->dtype, whole)};
+    for (size_t i = 1; i < COUNT_OF(types) && c->in[i]; i++)
         types[i] = type_of_tensor(c->in[i]);
     slice_plan plan;
     if (!plan_from_types(&plan, c->node, types))
         return MISFIT(c, "the bounds of a slice do not fit");
-    if (tensor_count(c->out) == 0)
-        return THAW_OK;
-    const shape *s = &c->in[0]->shape;
-    size_t size = dtype_size(c->out->dtype), first = 0;
-    walk w = {0};
-    for (int axis = 0; axis < s->rank; axis++) {
-        size_t stride = shape_span(s, axis + 1, s->rank);
-        first += (size_t)plan.start[axis].factor * stride;
-        walk_add_axis(&w, (walk_axis){(size_t)plan.length[axis].factor,
-                                      {plan.step[axis] * (ptrdiff_t)stride}});
+    *w = (walk){0};
+    *first = 0;
+    for (int axis = 0; axis < whole->rank; axis++) {
+        size_t stride = shape_span(whole, axis + 1, whole->rank);
+        *first += (size_t)plan.start[axis].factor * stride;
+        walk_add_axis(w, (walk_axis){(size_t)plan.length[axis].factor,
+                                     {plan.step[axis] * (ptrdiff_t)stride}});
     }
-    walk_copy(&w, c->out->data, (const char *)c->in[0]->data + first * size, size);
     return THAW_OK;
+}
+
+static thaw_status eval(const op_call *c) {
+    walk w;
+    size_t first, size = dtype_size(c->out->dtype);
+    TRY(walk_slice(&w, &first, c, &c->in[0]->shape));
+    if (tensor_count(c->out) > 0)
+        walk_copy(&w, c->out->data, (const char *)c->in[0]->data + first * size, size);
+    return THAW_OK;
+}
+
+static thaw_status infer_unslice(const op_typing *t) {
+    TRY(infer_from_sizes(t, UNSLICE_SIZES));
+    if (t->out->rank == RANK_UNKNOWN)
+        return THAW_OK;
+    tensor_type part = {.rank = RANK_UNKNOWN};
+    const tensor_type *in[OP_PADDED_INPUTS] = {t->out, t->in[1], t->in[2], t->in[SLICE_STRIDES]};
+    TRY(infer(&(op_typing){t->node, t->attrs, in, &part, t->err}));
+    return expect_shape(t, 0, &part);
+}
+
+static thaw_status eval_unslice(const op_call *c) {
+    const float *part = c->in[0]->data;
+    float *whole = c->out->data;
+    walk w;
+    size_t first;
+    TRY(walk_slice(&w, &first, c, &c->out->shape));
+    clear_output(c);
+    while (walk_next(&w))
+        for (size_t i = 0; i < w.length; i++)
+            whole[(ptrdiff_t)first + w.offsets[0] + (ptrdiff_t)i * w.steps[0]] =
+                part[w.position + i];
+    return THAW_OK;
+}
+
+#define MASK_ATTRS                                                                                 \
+    {                                                                                              \
+        {"begin_mask", ATTR_INT}, {"end_mask", ATTR_INT}, {"ellipsis_mask", ATTR_INT},             \
+            {"new_axis_mask", ATTR_INT}, {                                                         \
+            "shrink_axis_mask", ATTR_INT                                                           \
+        }                                                                                          \
+    }
+
+/* part, begin, size or end, [strides], sizes; the masks. Zeros, of which `part` is that slice. */
+static const op_def op_unslice = {.name = "unslice",
+                                  .min_inputs = 3,
+                                  .max_inputs = 5,
+                                  .attrs = MASK_ATTRS,
+                                  .infer = infer_unslice,
+                                  .eval = eval_unslice};
+
+static void gradient(const op_backward *g) {
+    value *const *in = g->node->inputs, *strides = value_input(g->node->outputs, SLICE_STRIDES);
+    g->in[0] = BUILD_WITH(g->b, &op_unslice, strides ? g->node->attrs : NULL, g->out[0], in[1],
+                          in[2], strides, build_shape_of(g->b, in[0]));
 }
 
 const op_def op_slice = {.name = "slice",
@@ -196,16 +251,14 @@ const op_def op_slice = {.name = "slice",
                          .max_inputs = 3,
                          .flags = OP_MOVES_FIRST,
                          .infer = infer,
-                         .eval = eval};
+                         .eval = eval,
+                         .gradient = gradient};
 
 const op_def op_strided_slice = {.name = "strided_slice",
                                  .min_inputs = 4,
                                  .max_inputs = 4,
-                                 .attrs = {{"begin_mask", ATTR_INT},
-                                           {"end_mask", ATTR_INT},
-                                           {"ellipsis_mask", ATTR_INT},
-                                           {"new_axis_mask", ATTR_INT},
-                                           {"shrink_axis_mask", ATTR_INT}},
+                                 .attrs = MASK_ATTRS,
                                  .flags = OP_MOVES_FIRST,
                                  .infer = infer,
-                                 .eval = eval};
+                                 .eval = eval,
+                                 .gradient = gradient};

@@ -1,6 +1,7 @@
 /* The ops that give a graph its ends and its order, and compute nothing. */
 #include <stdio.h>
 
+#include "ops/gradients.h"
 #include "ops/operands.h"
 
 static thaw_status infer_declared(const op_typing *t) {
@@ -18,7 +19,8 @@ const op_def op_default = {.name = "default",
                            .max_inputs = 1,
                            .attrs = {{"type", ATTR_TYPE}},
                            .flags = OP_UNPREDICTABLE | OP_TAKES_UNRANKED,
-                           .infer = infer_declared};
+                           .infer = infer_declared,
+                           .gradient = gradient_of_view};
 
 static thaw_status infer_constant(const op_typing *t) {
     const weight *w = t->attrs[CONSTANT_WEIGHT].weight;
@@ -97,7 +99,8 @@ const op_def op_identity = {.name = "identity",
                             .min_inputs = 1,
                             .max_inputs = OP_ANY_COUNT,
                             .flags = OP_VIEW | OP_TAKES_UNRANKED,
-                            .infer = infer_identity};
+                            .infer = infer_identity,
+                            .gradient = gradient_of_view};
 
 static thaw_status infer_check(const op_typing *t) {
     type_copy_shape(t->out, t->in[0]);

@@ -5,7 +5,7 @@
 workbench bench;
 
 void bench_start(void) {
-    bench = (workbench){.seed = 7};
+    bench = (workbench){.seed = 7, .threads = 2};
     builder_start(&bench.b, &bench.source, &bench.memory, &test_error);
 }
 
@@ -59,7 +59,7 @@ tensor bench_run(const tensor *inputs) {
     program *p;
     size_t need;
     assert_ok(kernels_choose(&store.kernels, &test_error));
-    executor e = {.on = {store.kernels, 2}};
+    executor e = {.on = {store.kernels, bench.threads}};
     assert_ok(program_create(&p, &bench.passed, &store, &test_error));
     assert_ok(weight_store_load(&store, &p->weights, 1, &test_error));
     assert_ok(executor_bind(&need, &e, p, inputs, &test_error));

@@ -15,6 +15,7 @@ typedef struct workbench {
     graph source;
     builder b;
     uint64_t seed;
+    int threads;
     feed feeds[MOST_INPUTS];
     tensor inputs[MOST_INPUTS];
     size_t input_count;
