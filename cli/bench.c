@@ -54,14 +54,15 @@ static void report(const job *j, timings *t) {
     if (GIVEN(j->args, JSON)) {
         printf("{\"median_ms\": %.4f, \"min_ms\": %.4f, \"max_ms\": %.4f, \"p10_ms\": %.4f, "
                "\"p90_ms\": %.4f, \"runs\": %zu, \"batch\": %d, \"tokens\": %d, \"threads\": %d, "
-               "\"kernels\": \"%s\"}\n",
-               median, least, most, p10, p90, t->runs, t->batch, t->tokens, s->threads, s->kernels);
+               "\"kernels\": \"%s\", \"precision\": \"%s\"}\n",
+               median, least, most, p10, p90, t->runs, t->batch, t->tokens, s->threads, s->kernels,
+               s->precision);
         return;
     }
     printf("median   %.3f ms\n", median);
     printf("spread   min %.3f, p10 %.3f, p90 %.3f, max %.3f ms\n", least, p10, p90, most);
     printf("runs     %zu\ninput    %d x %d tokens\n", t->runs, t->batch, t->tokens);
-    printf("threads  %d\nkernels  %s\n", s->threads, s->kernels);
+    printf("threads  %d\nkernels  %s, in %s\n", s->threads, s->kernels, s->precision);
 }
 
 static thaw_status bench(job *j) {

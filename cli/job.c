@@ -26,6 +26,7 @@ thaw_open_options job_open_options(job *j) {
                                .pooling = (thaw_pooling)args->pooling,
                                .casing = (thaw_casing)args->casing,
                                .max_tokens = args->max_tokens,
+                               .precision = (thaw_precision)args->precision,
                                .max_memory = args->max_memory,
                                .notice = monitor_notice,
                                .progress = monitor_progress,
@@ -101,6 +102,7 @@ void job_print_stats(const job *j) {
         return;
     fprintf(stderr, "work\n  %-14s%10s\n  %-14s%10d\n", "kernels", s->kernels, "threads",
             s->threads);
+    fprintf(stderr, "  %-14s%10s\n", "precision", s->precision);
     if (s->texts > 0)
         fprintf(stderr, "  %-14s%10" PRIu64 "\n  %-14s%10" PRIu64 "\n", "texts", s->texts, "tokens",
                 s->tokens);

@@ -69,6 +69,7 @@ typedef struct thaw_session_stats {
     double decode_seconds; /* From outputs to labels, entities and answers. */
     uint64_t texts;
     uint64_t tokens;
+    const char *precision; /* "fp32", "bf16" or "int8". */
 } thaw_session_stats;
 
 THAW_API const thaw_session_stats *thaw_session_get_stats(const thaw_session *session);

@@ -16,9 +16,10 @@ static thaw_status start(opening *o, const thaw_open_options *options, thaw_erro
     const thaw_open_options *given = &o->given;
     TRY(options_read(&o->given, sizeof o->given, options, err));
     if ((unsigned)given->task > THAW_TASK_EMBED || (unsigned)given->pooling > THAW_POOLING_NONE ||
-        (unsigned)given->casing > THAW_CASING_KEEP || given->max_tokens < 0)
+        (unsigned)given->casing > THAW_CASING_KEEP ||
+        (unsigned)given->precision > THAW_PRECISION_INT8 || given->max_tokens < 0)
         return FAIL(err, THAW_ERROR_ARGUMENT,
-                    "the task, pooling, casing or length is out of range");
+                    "the task, pooling, casing, precision or length is out of range");
     if (given->pooling && given->task && given->task != THAW_TASK_EMBED)
         return FAIL(err, THAW_ERROR_ARGUMENT, "pooling goes only with the task embed");
     for (size_t i = 0; i < given->output_count; i++)
@@ -83,6 +84,7 @@ static thaw_status apply_options(thaw_model *m, const opening *o, thaw_error *er
     text->task = given->pooling ? THAW_TASK_EMBED : given->task ? given->task : text->task;
     text->pooling = given->pooling ? given->pooling : text->pooling;
     text->max_tokens = given->max_tokens ? given->max_tokens : text->max_tokens;
+    m->precision = given->precision ? given->precision : m->precision;
     return choose_roles(m, given, err);
 }
 

@@ -67,8 +67,15 @@ typedef enum weight_form {
     FORM_PLAIN,
     FORM_PACKED,            /* The `data` of a packed_matrix whose columns are the last axis. */
     FORM_PACKED_TRANSPOSED, /* The same, of the transpose. */
-    FORM_TABLE              /* A `weight` to read rows from. */
+    FORM_LAYER,             /* A whole packed_matrix, in the format that the precision calls for. */
+    FORM_LAYER_TRANSPOSED,
+    FORM_TABLE /* A weight_table. */
 } weight_form;
+
+typedef struct weight_table {
+    weight rows;         /* To read as float32. */
+    thaw_dtype rounding; /* If not zero, each row that is read is to be rounded to this. */
+} weight_table;
 
 typedef struct attr_spec {
     const char *name;

@@ -13,6 +13,14 @@ size_t weight_bytes(const weight *w) {
     return shape_count(&w->shape) * dtype_size(w->dtype);
 }
 
+thaw_dtype weight_stored_dtype(const weight *w) {
+    return w->coding.dtype && !w->data ? w->coding.dtype : w->dtype;
+}
+
+size_t weight_stored_bytes(const weight *w) {
+    return shape_count(&w->shape) * dtype_size(weight_stored_dtype(w));
+}
+
 size_t weight_content_bytes(const weight *w) {
     size_t bytes = 0;
     for (size_t i = 0; i < w->part_count; i++)
@@ -20,7 +28,7 @@ size_t weight_content_bytes(const weight *w) {
     if (w->parts)
         return bytes;
     if (w->dtype != THAW_STRING)
-        return weight_bytes(w);
+        return weight_stored_bytes(w);
     for (size_t i = 0, count = shape_count(&w->shape); i < count; i++)
         bytes += ((const byte_string *)w->data)[i].size;
     return bytes;
@@ -34,35 +42,52 @@ const char *weight_role_name(weight_role role) {
 /* `crc`, unless NULL, is carried on over the bytes read. */
 static thaw_status read_stored(const weight *w, size_t first, size_t count, void *into,
                                uint32_t *crc, thaw_error *err) {
-    size_t size = dtype_size(w->dtype);
+    size_t size = dtype_size(weight_stored_dtype(w));
     TRY(file_read(w->file, w->offset + first * size, into, count * size, err));
     if (crc && w->has_checksum)
         *crc = crc32c(*crc, into, count * size);
     return THAW_OK;
 }
 
-static void convert(void *to, thaw_dtype to_dtype, const void *from, thaw_dtype from_dtype,
-                    size_t count) {
-    if (to_dtype != from_dtype)
-        dtype_convert(to, to_dtype, from, from_dtype, count);
-    else if (count > 0)
-        memcpy(to, from, count * dtype_size(to_dtype));
+static thaw_status read_scaled(const weight *w, size_t first, size_t count, thaw_dtype dtype,
+                               char *into, uint32_t *crc, thaw_error *err) {
+    int8_t numbers[16384];
+    float floats[1024];
+    bool direct = dtype == THAW_FLOAT32;
+    for (size_t done = 0, part; done < count; done += part) {
+        part = size_min(count - done, direct ? COUNT_OF(numbers) : COUNT_OF(floats));
+        void *to = into + done * dtype_size(dtype);
+        TRY(read_stored(w, first + done, part, numbers, crc, err));
+        if (memchr(numbers, INT8_MIN, part))
+            return FAIL(err, THAW_ERROR_MODEL,
+                        "%s: tensor \"%s\" has the number -128, which thaw never writes, so the "
+                        "file is damaged; copy it again",
+                        w->file->path, w->name ? w->name : "");
+        dequantize(direct ? to : floats, w->coding.scales, w->coding.channels, numbers,
+                   first + done, part);
+        if (!direct)
+            dtype_convert(to, dtype, floats, THAW_FLOAT32, part);
+    }
+    return THAW_OK;
 }
 
 static thaw_status read_whole(const weight *w, size_t first, size_t count, thaw_dtype dtype,
                               void *into, uint32_t *crc, thaw_error *err) {
-    size_t size = dtype_size(w->dtype);
+    thaw_dtype stored_dtype = weight_stored_dtype(w);
+    size_t size = dtype_size(stored_dtype);
     if (w->data) {
-        convert(into, dtype, (const char *)w->data + first * size, w->dtype, count);
+        dtype_convert(into, dtype, (const char *)w->data + first * size, w->dtype, count);
         return THAW_OK;
     }
-    if (dtype == w->dtype)
+    if (w->coding.scales)
+        return read_scaled(w, first, count, dtype, into, crc, err);
+    if (dtype == stored_dtype)
         return read_stored(w, first, count, into, crc, err);
     uint64_t stored[4096];
     for (size_t done = 0, part; done < count; done += part) {
         part = size_min(count - done, sizeof stored / size);
         TRY(read_stored(w, first + done, part, stored, crc, err));
-        dtype_convert((char *)into + done * dtype_size(dtype), dtype, stored, w->dtype, part);
+        dtype_convert((char *)into + done * dtype_size(dtype), dtype, stored, stored_dtype, part);
     }
     return THAW_OK;
 }

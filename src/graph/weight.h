@@ -3,9 +3,17 @@
 #define THAW_GRAPH_WEIGHT_H
 
 #include "base/file.h"
+#include "graph/quantize.h"
 #include "graph/tensor.h"
 
 typedef enum weight_role { ROLE_WEIGHT, ROLE_OPTIMIZER, ROLE_COUNTER, ROLE_METADATA } weight_role;
+
+/* How a file holds a float32 weight in fewer bits. Reading gives the floats that they stand for. */
+typedef struct weight_coding {
+    thaw_dtype dtype; /* THAW_BFLOAT16 or THAW_INT8; zero where the file holds them as they are. */
+    const float *scales; /* With THAW_INT8, one for each of the channels. */
+    channel_layout channels;
+} weight_coding;
 
 typedef struct weight {
     const char *name; /* NULL for a literal: a constant that is part of the graph, not learnt. */
@@ -16,7 +24,8 @@ typedef struct weight {
     const file *file;
     uint64_t offset;
     bool has_checksum;
-    uint32_t checksum; /* CRC-32C of the bytes in the file. */
+    uint32_t checksum;    /* CRC-32C of the bytes in the file. */
+    weight_coding coding; /* Like the three above, it has no meaning once `data` is set. */
     /* For a tensor that is stored in boxes, which cover it once. `file` then serves messages. */
     const struct weight_part *parts;
     size_t part_count;
@@ -29,7 +38,11 @@ typedef struct weight_part {
 
 size_t weight_bytes(const weight *w);
 
-/* For reports: as weight_bytes(), but strings count by their text. */
+/* The type and the size of the elements where they lie. */
+thaw_dtype weight_stored_dtype(const weight *w);
+size_t weight_stored_bytes(const weight *w);
+
+/* For reports: as weight_stored_bytes(), but strings count by their text. */
 size_t weight_content_bytes(const weight *w);
 const char *weight_role_name(weight_role role);
 

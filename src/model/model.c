@@ -12,7 +12,7 @@ static thaw_status set_up(thaw_model *m, const char *name, uint64_t max_memory, 
     m->name = arena_strdup(&m->memory, name);
     if (!m->name)
         return arena_fail(&m->memory, err);
-    return program_cache_create(&m->programs, m->meter, err);
+    return program_cache_create(&m->programs, m, err);
 }
 
 thaw_status model_create(thaw_model **out, const char *name, uint64_t max_memory, thaw_error *err) {
@@ -21,6 +21,7 @@ thaw_status model_create(thaw_model **out, const char *name, uint64_t max_memory
     if (!m)
         return FAIL_MEMORY(err);
     m->holders = 1;
+    m->precision = THAW_PRECISION_FP32;
     thaw_status status = set_up(m, name, max_memory, err);
     if (status == THAW_OK)
         *out = m;
@@ -70,7 +71,7 @@ thaw_status model_add_weight(const weight **out, thaw_model *m, const weight *w,
         (!w->data && (!w->file || w->dtype == THAW_STRING)))
         return FAIL(err, THAW_ERROR_MODEL, "tensor \"%s\" cannot be %s of shape %s", name,
                     dtype_name(w->dtype), shape_text(&w->shape).text);
-    if (!w->data && !w->parts && size_add(w->offset, weight_bytes(w)) > w->file->size)
+    if (!w->data && !w->parts && size_add(w->offset, weight_stored_bytes(w)) > w->file->size)
         return FAIL(err, THAW_ERROR_MODEL,
                     "%s: the file is cut short: it ends inside tensor \"%s\"", w->file->path, name);
     *out = arena_copy(&m->memory, w, sizeof *w);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-thaw_status program_cache_create(program_cache **out, meter *m, thaw_error *err) {
+thaw_status program_cache_create(program_cache **out, const thaw_model *m, thaw_error *err) {
     *out = NULL;
     const kernel_set *kernels;
     TRY(kernels_choose(&kernels, err));
@@ -10,7 +10,8 @@ thaw_status program_cache_create(program_cache **out, meter *m, thaw_error *err)
     if (!cache)
         return FAIL_MEMORY(err);
     pthread_mutex_init(&cache->lock, NULL);
-    cache->memory.meter = cache->weights.memory.meter = m;
+    cache->model = m;
+    cache->memory.meter = cache->weights.memory.meter = m->meter;
     cache->weights.kernels = kernels;
     *out = cache;
     return THAW_OK;
@@ -32,6 +33,8 @@ void program_cache_free(program_cache *cache) {
 thaw_status program_cache_add(const program **out, program_cache *cache, graph *g,
                               thaw_error *err) {
     program *p;
+    cache->weights.precision =
+        cache->model->precision; /* Not yet settled when the cache is made. */
     TRY(program_create(&p, g, &cache->weights, err));
     if (!VEC_PUSH(&cache->programs, p)) {
         program_free(p);

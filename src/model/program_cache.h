@@ -10,6 +10,7 @@
 #include "runtime/program.h"
 
 typedef struct program_cache {
+    const thaw_model *model;
     pthread_mutex_t lock;
     arena memory; /* Keys, and the literals that the passes make. */
     weight_store weights;
@@ -18,7 +19,7 @@ typedef struct program_cache {
     const struct text_program *text; /* NULL until the first prediction. */
 } program_cache;
 
-thaw_status program_cache_create(program_cache **out, meter *m, thaw_error *err);
+thaw_status program_cache_create(program_cache **out, const thaw_model *m, thaw_error *err);
 void program_cache_free(program_cache *cache);
 
 /* Makes a program of `g`, taking it over even on failure, and keeps it. The lock must be held. */

@@ -4,6 +4,7 @@
 
 #include "base/pool.h"
 #include "base/system.h"
+#include "graph/narrowing.h"
 #include "model/program_cache.h"
 
 thaw_status session_create(thaw_session **out, thaw_model *m, const thaw_session_options *options,
@@ -20,11 +21,13 @@ thaw_status session_create(thaw_session **out, thaw_model *m, const thaw_session
     compute on = {m->programs->weights.kernels, (int)size_min((size_t)threads, POOL_MAX_THREADS)};
     *s = (thaw_session){.model = m,
                         .executor = {.on = on,
-                                     .workspace = {.meter = m->meter},
+                                     .workspace = {.meter = m->meter, .precision = m->precision},
                                      .trace = options->trace,
                                      .trace_user = options->user},
                         .reporter = {.notice = options->notice, .user = options->user},
-                        .stats = {.kernels = kernels_name(on.kernels), .threads = on.threads}};
+                        .stats = {.kernels = kernels_name(on.kernels),
+                                  .threads = on.threads,
+                                  .precision = precision_name(m->precision)}};
     model_hold(m);
     *out = s;
     return THAW_OK;

@@ -36,11 +36,9 @@ static thaw_status choose_feeds(trial *t, const thaw_model *m, thaw_error *err) 
 
 thaw_status trial_compile(trial *t, const thaw_model *m, const thaw_inspect_options *options,
                           thaw_error *err) {
-    *t = (trial){.weights = {.kernels = m->programs->weights.kernels},
+    *t = (trial){.weights = {.kernels = m->programs->weights.kernels, .precision = m->precision},
                  .symbols = {0, options->batch > 0 ? options->batch : 1,
                              options->tokens > 0 ? options->tokens : 128}};
-    TRY(model_check_graph(m, err));
-    TRY(model_require_signature(m, err));
     TRY(model_check_graph(m, err));
     TRY(model_require_signature(m, err));
     const port_list *outputs = &model_signature(m)->outputs;

@@ -1,6 +1,7 @@
 /* Ops that go by indices. */
 #include <string.h>
 
+#include "graph/narrowing.h"
 #include "ops/gradients.h"
 #include "ops/operands.h"
 
@@ -176,14 +177,21 @@ static thaw_status infer_embedding(const op_typing *t) {
     return append_axis(t, t->out, t->in[0]->dims[1]);
 }
 
+static thaw_status read_row(float *out, const weight_table *table, size_t row, size_t width,
+                            thaw_error *err) {
+    TRY(weight_read(&table->rows, row * width, width, THAW_FLOAT32, out, err));
+    return table->rounding ? weight_round_row(out, width, table->rounding, &table->rows, err)
+                           : THAW_OK;
+}
+
 static thaw_status eval_embedding(const op_call *c) {
-    const weight *table = c->in[0]->data;
+    const weight_table *table = c->in[0]->data;
     size_t rows = (size_t)c->in[0]->shape.dims[0], width = (size_t)c->in[0]->shape.dims[1];
     for (size_t i = 0, count = tensor_count(c->in[1]); i < count; i++) {
         float *out = (float *)c->out->data + i * width;
         int64_t id = int_at(c->in[1], i);
         if ((uint64_t)id < rows)
-            TRY(weight_read(table, (size_t)id * width, width, THAW_FLOAT32, out, c->err));
+            TRY(read_row(out, table, (size_t)id, width, c->err));
         else if (c->attrs[EMBEDDING_ZERO_OUTSIDE].i)
             memset(out, 0, width * sizeof *out);
         else

@@ -200,7 +200,7 @@ static thaw_status eval_linear(const op_call *c) {
     gemm_job job = {.rows = shape_span(&x->shape, 0, last),
                     .a = x->data,
                     .a_stride = depth,
-                    .b = {c->in[LINEAR_WEIGHT]->data, depth, columns},
+                    .b = *(const packed_matrix *)c->in[LINEAR_WEIGHT]->data,
                     .bias = bias ? bias->data : NULL,
                     .activation = (activation)c->attrs[LINEAR_ACTIVATION].i,
                     .residual = residual ? residual->data : NULL,
@@ -216,7 +216,7 @@ static thaw_status eval_linear(const op_call *c) {
 static weight_form linear_form(const node *n, size_t input) {
     if (input != LINEAR_WEIGHT)
         return FORM_PLAIN;
-    return n->attrs[LINEAR_TRANSPOSED].i ? FORM_PACKED_TRANSPOSED : FORM_PACKED;
+    return n->attrs[LINEAR_TRANSPOSED].i ? FORM_LAYER_TRANSPOSED : FORM_LAYER;
 }
 
 static void linear_gradient(const op_backward *g) {

@@ -6,13 +6,22 @@
 
 #include "base/checked.h"
 #include "base/pool.h"
+#include "graph/narrowing.h"
 #include "ops/ops.h"
 
 /* A larger table stays in its file: a run reads few of its rows. */
 enum { SMALL_TABLE_BYTES = 2 << 20 };
 
+static bool is_layer(weight_form form) {
+    return form == FORM_LAYER || form == FORM_LAYER_TRANSPOSED;
+}
+
 static bool is_packed(weight_form form) {
-    return form == FORM_PACKED || form == FORM_PACKED_TRANSPOSED;
+    return form == FORM_PACKED || form == FORM_PACKED_TRANSPOSED || is_layer(form);
+}
+
+static bool is_transposed(weight_form form) {
+    return form == FORM_PACKED_TRANSPOSED || form == FORM_LAYER_TRANSPOSED;
 }
 
 static size_t width_of(const held_weight *h) {
@@ -20,24 +29,49 @@ static size_t width_of(const held_weight *h) {
     return s->rank > 0 ? (size_t)s->dims[s->rank - 1] : 1;
 }
 
-static packed_matrix matrix_of(const held_weight *h) {
-    bool transposed = h->form == FORM_PACKED_TRANSPOSED;
-    size_t sides[] = {shape_span(&h->tensor.shape, 0, h->tensor.shape.rank - 1), width_of(h)};
-    return (packed_matrix){h->tensor.data, sides[transposed], sides[!transposed]};
+static size_t height_of(const held_weight *h) {
+    return shape_span(&h->tensor.shape, 0, h->tensor.shape.rank - 1);
+}
+
+static bool is_large_table(const held_weight *h) {
+    return h->form == FORM_TABLE && tensor_bytes(&h->tensor) > SMALL_TABLE_BYTES;
+}
+
+bool held_weight_narrows(channel_layout *out, const held_weight *h) {
+    size_t height = height_of(h), width = width_of(h);
+    *out = h->form == FORM_LAYER ? (channel_layout){1, width} : (channel_layout){width, height};
+    return (is_layer(h->form) || is_large_table(h)) && matrix_is_worth_narrowing(height, width);
+}
+
+static packed_matrix matrix_for(const held_weight *h, thaw_precision precision) {
+    bool transposed = is_transposed(h->form);
+    size_t sides[] = {height_of(h), width_of(h)};
+    matrix_format format = precision == THAW_PRECISION_INT8   ? MATRIX_INT8
+                           : precision == THAW_PRECISION_BF16 ? MATRIX_BF16
+                                                              : MATRIX_FLOAT32;
+    return (packed_matrix){NULL, sides[transposed], sides[!transposed],
+                           held_weight_narrows(&(channel_layout){0}, h) ? format : MATRIX_PLAIN};
+}
+
+/* Rows that come from a file of wider numbers are rounded, as a narrowed file would have them. */
+static weight_table table_for(const held_weight *h, thaw_precision precision) {
+    thaw_dtype dtype = precision_dtype(precision);
+    bool rounds = dtype != THAW_FLOAT32 && held_weight_narrows(&(channel_layout){0}, h) &&
+                  (h->source->data || h->source->coding.dtype != dtype);
+    return (weight_table){*h->source, rounds ? dtype : THAW_DTYPE_UNKNOWN};
 }
 
 /* Whether the source's own elements serve, where they lie. */
 static bool stays_in_place(const held_weight *h) {
     if (h->form == FORM_TABLE)
-        return h->source->data || tensor_bytes(&h->tensor) > SMALL_TABLE_BYTES;
+        return h->source->data || is_large_table(h);
     return h->form == FORM_PLAIN && h->source->data && h->source->dtype == h->tensor.dtype;
 }
 
 static size_t bytes_to_hold(const held_weight *h, const kernel_set *kernels) {
     if (stays_in_place(h))
         return 0;
-    packed_matrix m = matrix_of(h);
-    return size_round_up(is_packed(h->form) ? gemm_packed_bytes(kernels, &m)
+    return size_round_up(is_packed(h->form) ? gemm_packed_bytes(kernels, &h->matrix)
                                             : tensor_bytes(&h->tensor),
                          METER_ALIGNMENT);
 }
@@ -61,6 +95,10 @@ thaw_status weight_store_request(held_weight **out, weight_store *store, const v
         *out = store->all.items[index];
         return THAW_OK;
     }
+    if (is_packed(form))
+        h.matrix = matrix_for(&h, store->precision);
+    if (form == FORM_TABLE)
+        h.table = table_for(&h, store->precision);
     h.bytes = bytes_to_hold(&h, store->kernels);
     const char *kept_key = arena_copy(&store->memory, &key, sizeof key);
     *out = arena_copy(&store->memory, &h, sizeof h);
@@ -86,19 +124,46 @@ static thaw_status pack_piece(void *context, const void *elements, size_t first,
                               thaw_error *err) {
     (void)err;
     const packing_job *job = context;
-    packed_matrix to = matrix_of(job->held);
     size_t width = width_of(job->held);
-    (job->held->form == FORM_PACKED ? gemm_pack_rows : gemm_pack_columns)(
-        job->kernels, &to, first / width, count / width, elements, width);
+    (is_transposed(job->held->form) ? gemm_pack_columns : gemm_pack_rows)(
+        job->kernels, &job->held->matrix, first / width, count / width, elements, width);
     return THAW_OK;
 }
 
+static thaw_status pack(const held_weight *h, const kernel_set *kernels, const float *scales,
+                        thaw_error *err) {
+    gemm_pack_start(kernels, &h->matrix, scales);
+    TRY(weight_stream(h->source, THAW_FLOAT32, PACK_GRANULE * width_of(h), pack_piece,
+                      &(packing_job){kernels, h}, err));
+    gemm_pack_finish(kernels, &h->matrix);
+    return THAW_OK;
+}
+
+static thaw_status pack_scaled(const held_weight *h, const kernel_set *kernels, thaw_error *err) {
+    channel_layout columns;
+    held_weight_narrows(&columns, h);
+    float *scales = malloc(columns.count * sizeof *scales);
+    thaw_status status =
+        scales ? weight_find_scales(scales, h->source, columns, err) : FAIL_MEMORY(err);
+    if (status == THAW_OK)
+        status = pack(h, kernels, scales, err);
+    free(scales);
+    return status;
+}
+
+static thaw_status load_matrix(held_weight *h, const kernel_set *kernels, thaw_error *err) {
+    h->matrix.data = h->tensor.data;
+    if (is_layer(h->form))
+        h->tensor.data = &h->matrix;
+    return h->matrix.format == MATRIX_INT8 ? pack_scaled(h, kernels, err)
+                                           : pack(h, kernels, NULL, err);
+}
+
 static thaw_status load_table(held_weight *h, thaw_error *err) {
-    h->table = *h->source;
     if (!stays_in_place(h)) {
         TRY(weight_load(h->source, h->tensor.dtype, h->tensor.data, err));
-        h->table.dtype = h->tensor.dtype;
-        h->table.data = h->tensor.data;
+        h->table.rows.dtype = h->tensor.dtype;
+        h->table.rows.data = h->tensor.data;
     } else if (h->source->has_checksum || h->source->parts) {
         TRY(weight_stream(h->source, h->source->dtype, 1, NULL, NULL, err));
     }
@@ -107,10 +172,8 @@ static thaw_status load_table(held_weight *h, thaw_error *err) {
 }
 
 static thaw_status load_one(held_weight *h, const kernel_set *kernels, thaw_error *err) {
-    /* Pieces of 16 rows fill whole cache lines of a packed panel, whichever way it lies. */
     if (is_packed(h->form))
-        return weight_stream(h->source, THAW_FLOAT32, 16 * width_of(h), pack_piece,
-                             &(packing_job){kernels, h}, err);
+        return load_matrix(h, kernels, err);
     if (h->form == FORM_TABLE)
         return load_table(h, err);
     if (!stays_in_place(h))
