@@ -40,6 +40,10 @@ SIMD_INLINE simd simd_div(simd a, simd b) {
     return _mm512_div_ps(a, b);
 }
 
+SIMD_INLINE simd simd_sqrt(simd v) {
+    return _mm512_sqrt_ps(v);
+}
+
 SIMD_INLINE simd simd_fma(simd a, simd b, simd c) {
     return _mm512_fmadd_ps(a, b, c);
 }

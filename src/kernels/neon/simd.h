@@ -40,6 +40,10 @@ SIMD_INLINE simd simd_div(simd a, simd b) {
     return vdivq_f32(a, b);
 }
 
+SIMD_INLINE simd simd_sqrt(simd v) {
+    return vsqrtq_f32(v);
+}
+
 SIMD_INLINE simd simd_fma(simd a, simd b, simd c) {
     return vfmaq_f32(c, a, b);
 }

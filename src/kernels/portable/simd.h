@@ -3,6 +3,7 @@
 #ifndef THAW_KERNELS_PORTABLE_SIMD_H
 #define THAW_KERNELS_PORTABLE_SIMD_H
 
+#include <math.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -43,6 +44,10 @@ SIMD_INLINE simd simd_mul(simd a, simd b) {
 
 SIMD_INLINE simd simd_div(simd a, simd b) {
     return a / b;
+}
+
+SIMD_INLINE simd simd_sqrt(simd v) {
+    return (simd){sqrtf(v[0]), sqrtf(v[1]), sqrtf(v[2]), sqrtf(v[3])};
 }
 
 SIMD_INLINE simd simd_fma(simd a, simd b, simd c) {

@@ -5,7 +5,7 @@
  *   TILE_UNROLL           how far to unroll the tile's loop; too far, and compilers spill the sums
  *   simd_load, _store     at any float's address
  *   simd_all(x)           x in every lane
- *   simd_add, _sub, _mul, _div
+ *   simd_add, _sub, _mul, _div, _sqrt
  *   simd_fma(a, b, c)     a b + c, rounded once or twice, but always in the same way
  *   simd_min, _max(a, b)  NaN where b is NaN; a or b where only a is
  *   simd_to_exponent(v)   each lane's bits, shifted left by 23
