@@ -146,9 +146,11 @@ static void report_doubts(const planning *p) {
     }
 }
 
-static thaw_status plan(planning *p, thaw_error *err) {
+static thaw_status plan(planning *p, const graph_preparation *first, thaw_error *err) {
     TRY(check_vocabulary(p, err));
     TRY(text_reach_cut(p->graph, &p->candidates, p->model, &p->out->inputs, p->lasting, err));
+    if (first)
+        TRY(first->apply(first->context, p->graph, err));
     TRY(passes_optimize(p->graph, p->lasting, err));
     TRY(cut_at_head(p, err));
     report_doubts(p);
@@ -166,12 +168,31 @@ static thaw_status plan(planning *p, thaw_error *err) {
 
 thaw_status text_program_plan(text_program *out, graph *g, const thaw_model *m, arena *lasting,
                               const reporter *to, thaw_error *err) {
+    return text_program_plan_prepared(out, g, m, NULL, lasting, to, err);
+}
+
+thaw_status text_program_plan_prepared(text_program *out, graph *g, const thaw_model *m,
+                                       const graph_preparation *first, arena *lasting,
+                                       const reporter *to, thaw_error *err) {
     *out = (text_program){0};
     TRY(text_inputs_find(&out->inputs, m, err));
     planning p = {out, g, m, lasting, to};
-    thaw_status status = plan(&p, err);
+    thaw_status status = plan(&p, first, err);
     free(p.candidates.items);
     return error_at(error_blame(status, THAW_ERROR_DATA, THAW_ERROR_MODEL, err), err, m->name);
+}
+
+static tensor vector_of(const int32_t *numbers, size_t count) {
+    return (tensor){THAW_INT32, {1, {(int64_t)count}}, (void *)numbers};
+}
+
+void text_program_packed_inputs(tensor out[PACKED_INPUTS], const token_batch *batch) {
+    out[PACKED_IDS] = vector_of(batch->ids, batch->tokens);
+    out[PACKED_SEGMENTS] = vector_of(batch->segments, batch->tokens);
+    out[PACKED_POSITIONS] = vector_of(batch->positions, batch->tokens);
+    out[PACKED_OFFSETS] = vector_of(batch->offsets, batch->rows + 1);
+    out[PACKED_PICKS] = vector_of(batch->picks, batch->pick_count);
+    out[PACKED_PICK_OFFSETS] = vector_of(batch->pick_offsets, batch->rows + 1);
 }
 
 static thaw_status compile(const thaw_model *m, const reporter *to, thaw_error *err) {

@@ -18,6 +18,20 @@ typedef struct text_program {
 thaw_status text_program_plan(text_program *out, graph *g, const thaw_model *m, arena *lasting,
                               const reporter *to, thaw_error *err);
 
+/* A change to the graph once it is cut from the model's, before any pass has simplified it. */
+typedef struct graph_preparation {
+    thaw_status (*apply)(void *context, graph *g, thaw_error *err);
+    void *context;
+} graph_preparation;
+
+/* As text_program_plan(). `first` may be NULL. */
+thaw_status text_program_plan_prepared(text_program *out, graph *g, const thaw_model *m,
+                                       const graph_preparation *first, arena *lasting,
+                                       const reporter *to, thaw_error *err);
+
+/* Views of a batch, as a packed program takes it. */
+void text_program_packed_inputs(tensor out[PACKED_INPUTS], const token_batch *batch);
+
 /* The model's text program, compiled on first use. */
 thaw_status text_program_get(const text_program **out, const thaw_model *m, const reporter *to,
                              thaw_error *err);

@@ -52,6 +52,8 @@ static value *apply_first_match(builder *b, const rule *const *lists, value *v) 
 
 void copy_improve(const copier *c, const value *old) {
     value *v = c->mapped[old->id];
+    if (c->editor)
+        v = c->editor->edit(c->editor->context, c->b, old, v);
     for (int turn = 0; turn < MAX_TURNS && c->b->status == THAW_OK; turn++) {
         value *better = apply_first_match(c->b, c->lists, v);
         if (!better || better == v)

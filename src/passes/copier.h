@@ -2,6 +2,7 @@
 #ifndef THAW_PASSES_COPIER_H
 #define THAW_PASSES_COPIER_H
 
+#include "passes/passes.h"
 #include "passes/rewrite.h"
 
 typedef struct copier {
@@ -9,9 +10,10 @@ typedef struct copier {
     const rule *const *lists; /* Ends with NULL. */
     bool *changed;            /* Set when a further copy might improve on this one. */
     const graph *from;
-    value **mapped;    /* By value id. Those that are set at the start are kept. */
-    size_t *uses;      /* From graph_count_uses(), */
-    const bool *given; /* with this. */
+    value **mapped;             /* By value id. Those that are set at the start are kept. */
+    size_t *uses;               /* From graph_count_uses(), */
+    const bool *given;          /* with this. */
+    const graph_editor *editor; /* Or NULL. */
 } copier;
 
 /* Copies the nodes that are needed, and the graph's checks. An `identity` or a `default` has done
@@ -21,7 +23,7 @@ void copy_nodes(const copier *c);
 /* Copies the inputs, needed or not. */
 void copy_inputs(const copier *c);
 
-/* Applies the rules to the copy of `old`. */
+/* Applies the editor and the rules to the copy of `old`. */
 void copy_improve(const copier *c, const value *old);
 
 /* In copy_control.c. Both map only the outputs that are needed. */

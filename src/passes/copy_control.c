@@ -66,6 +66,8 @@ static void copy_subgraph(const control *c, size_t part, nest *n, value_list *re
                     g,
                     calloc(g->value_count + 1, sizeof *inner.mapped),
                     count_uses(g, kept)};
+    if (c->outer->editor && c->outer->editor->enters_subgraphs)
+        inner.editor = c->outer->editor;
     if (inner.mapped && inner.uses) {
         map_inputs(c, &inner, n);
         copy_nodes(&inner);

@@ -49,7 +49,7 @@ static bool is_worth_folding(const node *n, const tensor *out) {
         return false;
     size_t elements = 0;
     for (size_t i = 0; i < n->input_count; i++) {
-        if (!value_is(n->inputs[i], &op_constant))
+        if (!value_is(n->inputs[i], &op_constant) || match_stand_in(n->inputs[i]))
             return false;
         elements += (size_t)type_count(&n->inputs[i]->type).factor;
     }

@@ -19,6 +19,13 @@ bool match_number(const value *v, double number) {
     return match_uniform(&found, v) && found == number;
 }
 
+bool match_stand_in(const value *v) {
+    if (!value_is(v, &op_constant))
+        return false;
+    const weight *w = v->producer->attrs[CONSTANT_WEIGHT].weight;
+    return w->name && !w->data && !w->file && !w->parts && shape_count(&w->shape) > 0;
+}
+
 bool match_reshape(const value *v) {
     return (v->producer->op->flags & OP_VIEW) && !v->producer->op->eval &&
            dim_equal(type_count(&v->type), type_count(&value_input(v, 0)->type));

@@ -9,6 +9,10 @@
 bool match_uniform(double *number, const value *v);
 bool match_number(const value *v, double number);
 
+/* Whether `v` is a constant whose weight has no elements, in memory or in a file. It stands in for
+ * a tensor that changes from run to run: rules may raise ops around it, but nothing can fold it. */
+bool match_stand_in(const value *v);
+
 /* Whether `v` is provably its input in another shape. */
 bool match_reshape(const value *v);
 

@@ -28,6 +28,18 @@ thaw_status passes_specialize(graph *out, const graph *source, const graph_cut *
 /* Prunes and simplifies such a graph, and raises what it can to the fused ops. */
 thaw_status passes_optimize(graph *g, arena *lasting, thaw_error *err);
 
+/* Is shown each value that is needed, once it has been copied, and gives what the later nodes are
+ * to read in its place: `copy`, or something that it builds. */
+typedef struct graph_editor {
+    value *(*edit)(void *context, builder *b, const value *old, value *copy);
+    void *context;
+    bool enters_subgraphs;
+} graph_editor;
+
+/* Copies such a graph once, through the editor. Equal nodes stay apart, and all keep their order.
+ */
+thaw_status passes_edit(graph *g, const graph_editor *editor, arena *lasting, thaw_error *err);
+
 /* The way back, for other programs: writes the fused ops out in plain ones, where sizes allow. */
 thaw_status passes_expand(graph *g, arena *lasting, thaw_error *err);
 

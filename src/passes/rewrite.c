@@ -15,8 +15,8 @@ static void copy_graph(const copier *c) {
         builder_list(c->b, &c->b->graph->outputs, c->mapped[c->from->outputs.items[i]->id]);
 }
 
-static thaw_status sweep_once(bool *changed, graph *g, const rule *const *lists, arena *lasting,
-                              thaw_error *err) {
+static thaw_status sweep_once(bool *changed, graph *g, const rule *const *lists,
+                              const graph_editor *editor, arena *lasting, thaw_error *err) {
     graph next = {0};
     builder b;
     copier c = {&b,
@@ -24,10 +24,11 @@ static thaw_status sweep_once(bool *changed, graph *g, const rule *const *lists,
                 changed,
                 g,
                 calloc(g->value_count + 1, sizeof *c.mapped),
-                graph_count_own_uses(g)};
+                graph_count_own_uses(g),
+                .editor = editor};
     *changed = false;
     builder_start(&b, &next, lasting, err);
-    b.merge_twins = true;
+    b.merge_twins = !editor;
     if (c.mapped && c.uses)
         copy_graph(&c);
     else
@@ -44,8 +45,13 @@ static thaw_status sweep_once(bool *changed, graph *g, const rule *const *lists,
 thaw_status rewrite(graph *g, const rule *const *lists, arena *lasting, thaw_error *err) {
     bool changed = true;
     for (int i = 0; i < MAX_SWEEPS && changed; i++)
-        TRY(sweep_once(&changed, g, lists, lasting, err));
+        TRY(sweep_once(&changed, g, lists, NULL, lasting, err));
     return THAW_OK;
+}
+
+thaw_status passes_edit(graph *g, const graph_editor *editor, arena *lasting, thaw_error *err) {
+    bool changed;
+    return sweep_once(&changed, g, (const rule *const[]){NULL}, editor, lasting, err);
 }
 
 #define STAGE(...) ((const rule *const[]){fold_rules, layout_rules, algebra_rules, __VA_ARGS__})
