@@ -35,7 +35,7 @@ static const op_def *const all_ops[] = {
     &op_conv, &op_conv_transpose, &op_max_pool, &op_average_pool, &op_patches,
     &op_depth_to_space, &op_space_to_depth, &op_space_to_batch, &op_batch_to_space,
     &op_decode_image, &op_encode_png, &op_encode_jpeg, &op_resize, &op_recurrent,
-    &op_softmax, &op_log_softmax, &op_layer_norm,
+    &op_softmax, &op_log_softmax, &op_layer_norm, &op_dropout, &op_batch_norm,
     &op_attention, &op_pool,
 };
 /* clang-format on */

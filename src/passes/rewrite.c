@@ -58,8 +58,9 @@ thaw_status passes_edit(graph *g, const graph_editor *editor, arena *lasting, th
 
 thaw_status passes_optimize(graph *g, arena *lasting, thaw_error *err) {
     /* The formulas come first: moving reshapes and fusing sums would break them up. */
-    TRY(rewrite(g, STAGE(einsum_rules, gelu_rules, layer_norm_rules, linear_rules, NULL), lasting,
-                err));
+    TRY(rewrite(g,
+                STAGE(phase_rules, einsum_rules, gelu_rules, layer_norm_rules, linear_rules, NULL),
+                lasting, err));
     TRY(rewrite(g, STAGE(sink_rules, layer_norm_rules, attention_rules, NULL), lasting, err));
     return rewrite(g, STAGE(sink_rules, epilogue_rules, convolution_rules, NULL), lasting, err);
 }

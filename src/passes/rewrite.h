@@ -16,6 +16,6 @@ thaw_status rewrite(graph *g, const rule *const *lists, arena *lasting, thaw_err
 /* The rule lists, in the files of their names. */
 extern const rule fold_rules[], layout_rules[], algebra_rules[], sink_rules[];
 extern const rule gelu_rules[], layer_norm_rules[], linear_rules[], attention_rules[];
-extern const rule einsum_rules[], epilogue_rules[], convolution_rules[];
+extern const rule einsum_rules[], epilogue_rules[], convolution_rules[], phase_rules[];
 
 #endif

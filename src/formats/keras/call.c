@@ -185,7 +185,11 @@ void keras_apply(keras_call *c) {
     if (!keras_spend(c->im, LAYER_COST + c->layer->part_count))
         return;
     c->b->name = c->layer->path;
+    bool outer_never_trains = c->im->never_trains;
+    /* Keras 3 writes training=False for every call, and overrides it in fit(). */
+    c->im->never_trains |= !keras_is_3(c) && !json_flag(c->kwargs, "training", true);
     lower_or_keep(c);
+    c->im->never_trains = outer_never_trains;
     name_outputs(c);
     c->b->name = outer_name;
 }

@@ -17,7 +17,8 @@ static thaw_status import(keras_importer *im, const char *path, thaw_error *err)
     TRY(error_at(keras_read_layers(&root, im, err), err, path));
     TRY(keras_bind_weights(im, &root, err));
     keras_build_model(im, &root);
-    return error_at(im->b.status, err, path);
+    TRY(error_at(im->b.status, err, path));
+    return keras_read_training(im, &root, err);
 }
 
 thaw_status keras_import(thaw_model *m, const char *path, const reporter *to, thaw_error *err) {

@@ -185,6 +185,8 @@ static thaw_status read_layer(keras_layer *layer, keras_importer *im, json_objec
     im->budget -= size_min(im->budget, LAYER_COST);
     layer->record = record;
     layer->config = json_member(record, "config", json_type_object);
+    layer->is_frozen =
+        (parent && parent->is_frozen) || !json_flag(layer->config, "trainable", true);
     layer->class_name = json_text(record, "class_name");
     if (!layer->class_name)
         return FAIL(err, THAW_ERROR_MODEL, "a layer in its config has no class_name");

@@ -15,6 +15,7 @@ typedef struct keras_importer {
     arena memory;  /* For as long as the import lasts. */
     size_t budget; /* Shared layers multiply the work, so it is limited; see keras_spend(). */
     bool said_precision;
+    bool never_trains; /* The call in hand, or one around it, was made with training=False. */
 } keras_importer;
 
 enum {
@@ -74,6 +75,8 @@ struct keras_layer {
     keras_slot slots[MAX_SLOTS]; /* In the order of the files. */
     size_t slot_count;
     size_t named_outputs;
+    bool is_frozen;         /* It, or a layer around it, is not trainable. */
+    bool tracks_statistics; /* Training moves the weights that it does not learn. */
 };
 
 /* ---- layer.c ---- */
@@ -102,6 +105,11 @@ bool keras_setting(const keras_layer *layer, const char *name, bool fallback);
 const char *keras_unknown_option(json_object *object, const keras_kind *kind);
 
 const char *keras_arguments(const keras_kind *kind);
+
+/* ---- training.c ---- */
+
+/* Fills the model's training_hints, once its layers have been called. */
+thaw_status keras_read_training(keras_importer *im, const keras_layer *root, thaw_error *err);
 
 /* ---- weights.c ---- */
 

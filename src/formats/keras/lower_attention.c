@@ -93,13 +93,16 @@ static multi_head read_multi_head(keras_call *c, keras_tensor query) {
         .pair_mask =
             both(c, given_mask(c, "attention_mask", NULL), causal_mask(c, query.value, v.value)),
         .gives_scores = keras_flag(c, "return_attention_scores", false)};
+    double dropout = keras_real(c, "dropout", 0);
+    if (dropout > 0 && dropout < 1 && !c->im->never_trains)
+        c->im->model->training.attention_dropout = (float)dropout;
     a.value_size = keras_int(c, "value_dim", a.key_size);
     if (!dim_is(type_width(&a.q->type), a.heads * a.key_size) && a.q->type.rank != RANK_UNKNOWN)
         REFUSE(c, "its weights do not fit its num_heads and key_dim");
     /* Keras 3 has two ways to compute the layer, and takes this one when the quick one will not do.
      */
     a.zero_hidden = keras_since(c, SOFTMAX_ZEROES_MASKED) &&
-                    (a.gives_scores || keras_real(c, "dropout", 0) > 0 || a.q->type.rank != 3);
+                    (a.gives_scores || dropout > 0 || a.q->type.rank != 3);
 
     const tensor_type *pairs = a.pair_mask ? &a.pair_mask->type : NULL;
     if (pairs && pairs->rank == 3 && a.q->type.rank == 3 && !dim_is_number(pairs->dims[0]) &&

@@ -45,8 +45,32 @@ static void lower_masking(keras_call *c) {
     keras_give_masked(c, keras_where(c, mask, x, keras_number(c, 0)), mask);
 }
 
-static void lower_dropout(keras_call *c) {
+static void lower_unchanged(keras_call *c) {
     keras_give(c, keras_input(c, 0).value);
+}
+
+/* The axes along which a dropout's noise has a size of 1, as bits. */
+static int64_t shared_axes(keras_call *c, int rank) {
+    int spatial_axes = c->layer->kind->variant;
+    if (spatial_axes > 0)
+        return (((int64_t)1 << spatial_axes) - 1) << (keras_has_channels_first(c) ? 2 : 1);
+    json_object *noise = keras_option(c, "noise_shape");
+    int64_t shared = 0;
+    int absent = rank - (int)size_min(json_length(noise), THAW_MAX_RANK);
+    for (int axis = 0; json_length(noise) > 0 && axis < rank; axis++)
+        if (axis < absent ||
+            json_object_get_int64(json_object_array_get_idx(noise, (size_t)(axis - absent))) == 1)
+            shared |= (int64_t)1 << axis;
+    return shared;
+}
+
+static void lower_dropout(keras_call *c) {
+    value *x = keras_input(c, 0).value;
+    double rate = json_object_get_double(keras_option(c, "rate"));
+    if (rate > 0 && rate < 1 && x->type.dtype == THAW_FLOAT32 && !c->im->never_trains)
+        x = BUILD_WITH(c->b, &op_dropout, ATTRS({.f = rate}, {.i = shared_axes(c, x->type.rank)}),
+                       x);
+    keras_give(c, x);
 }
 
 static void lower_identity(keras_call *c) {
@@ -135,9 +159,11 @@ const keras_kind keras_core_layers[] = {
      declare_embeddings},
     {"Masking", lower_masking, "mask_value"},
     {"Identity", lower_identity},
-    {"Dropout SpatialDropout1D SpatialDropout2D SpatialDropout3D AlphaDropout "
-     "GaussianDropout GaussianNoise ActivityRegularization",
-     lower_dropout, .traits = ANY_OPTIONS | KEEPS_MASK},
+    {"Dropout", lower_dropout, "rate|p noise_shape", .traits = ANY_OPTIONS | KEEPS_MASK},
+    IN_1D_TO_3D("SpatialDropout", lower_dropout, "rate|p " DATA_FORMAT,
+                .traits = ANY_OPTIONS | KEEPS_MASK),
+    {"AlphaDropout GaussianDropout GaussianNoise ActivityRegularization", lower_unchanged,
+     .traits = ANY_OPTIONS | KEEPS_MASK},
     {"RandomFlip RandomRotation RandomZoom RandomTranslation RandomContrast RandomBrightness",
      lower_augmentation, .traits = ANY_OPTIONS},
     {"Flatten", lower_flatten, "data_format"},

@@ -39,11 +39,43 @@ static void declare_batch_norm(keras_layer *layer) {
     keras_declare(layer, "renorm_stddev", "", false);
 }
 
+/* Takes axis `from` of `x` out, and puts it in as axis `to`. */
+static value *move_axis(keras_call *c, value *x, int rank, int64_t from, int64_t to) {
+    keras_ints order = {.count = (size_t)rank};
+    for (int64_t axis = 0, next = 0; axis < rank; axis++) {
+        next += next == from;
+        order.items[axis] = axis == to ? from : next++;
+    }
+    return from == to ? x : OP(c, transpose, x, keras_vector(c, order));
+}
+
+/* As in Keras, a layer that is frozen keeps to its stored statistics. */
+static bool tracks_statistics(keras_call *c, const value *x, keras_ints axes) {
+    return !c->layer->is_frozen && !c->im->never_trains && axes.count == 1 &&
+           keras_weight(c, "moving_mean")->type.rank == 1 && x->type.rank > 1 &&
+           !keras_flag(c, "renorm", false);
+}
+
+static void lower_tracking_norm(keras_call *c, value *x, int64_t axis) {
+    int rank = x->type.rank;
+    const attr *attrs =
+        ATTRS({.f = keras_real(c, "epsilon", 1e-3)}, {.f = keras_real(c, "momentum", 0.99)});
+    value *y = BUILD_WITH(c->b, &op_batch_norm, attrs, move_axis(c, x, rank, axis, rank - 1),
+                          keras_weight(c, "moving_mean"), keras_weight(c, "moving_variance"),
+                          keras_weight(c, "gamma"), keras_weight(c, "beta"));
+    keras_give(c, move_axis(c, y, rank, rank - 1, axis));
+    c->layer->tracks_statistics = true;
+}
+
 static void lower_batch_norm(keras_call *c) {
     static const char *const names[] = {"moving_mean", "moving_variance", "gamma", "beta"};
     value *x = keras_floats(c), *weights[COUNT_OF(names)];
     keras_ints axes = keras_axes(c, x, "axis");
     keras_choice(c, "mode", "0"); /* Keras 1's other modes use each batch's own statistics. */
+    if (tracks_statistics(c, x, axes)) {
+        lower_tracking_norm(c, x, axes.items[0]);
+        return;
+    }
     for (size_t i = 0; i < COUNT_OF(names); i++)
         weights[i] = keras_along(c, keras_weight(c, names[i]), x, axes);
     keras_give(c, build_batch_norm(c->b, x, weights[0], weights[1], weights[2], weights[3],

@@ -78,6 +78,13 @@ static thaw_status read_note(const char **out, hdf5_file *h, const char *name, t
     return THAW_OK;
 }
 
+/* The model runs without it, so one that cannot be read is passed over. */
+static void read_training_config(keras_source *s) {
+    const char *text;
+    if (read_note(&text, s->weights, "training_config", NULL) == THAW_OK && text)
+        json_parse(&s->training_config, text, strlen(text), THAW_ERROR_MODEL, NULL);
+}
+
 static thaw_status open_hdf5(keras_source *s, thaw_model *m, const char *path, thaw_error *err) {
     const file *f;
     const char *config, *version, *backend;
@@ -88,6 +95,7 @@ static thaw_status open_hdf5(keras_source *s, thaw_model *m, const char *path, t
         return THAW_OK;
     TRY(read_note(&version, s->weights, "keras_version", err));
     TRY(read_note(&backend, s->weights, "backend", err));
+    read_training_config(s);
     s->is_theano = backend && strcmp(backend, "theano") == 0;
     TRY(error_at(parse_version(s, version, err), err, path));
     return error_at(parse_config(s, config, strlen(config), err), err, path);
@@ -236,5 +244,6 @@ thaw_status keras_source_open(keras_source *out, thaw_model *m, const char *path
 
 void keras_source_close(keras_source *source) {
     json_object_put(source->config);
+    json_object_put(source->training_config);
     hdf5_close(source->weights);
 }

@@ -9,6 +9,7 @@
 typedef struct keras_source {
     json_object *config; /* NULL if there are only weights. */
     size_t config_size;
+    json_object *training_config; /* Of an .h5 file that was compiled, or NULL. */
     hdf5_file *weights;
     bool is_archive; /* The weights are laid out as in a `.keras` file. */
     bool is_theano;

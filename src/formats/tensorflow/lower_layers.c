@@ -24,12 +24,26 @@ static double epsilon_of(const tf_lowering *l) {
     return tf_attr_float(l->node, "epsilon", 0.0001f);
 }
 
+static bool is_stored_vector(const value *v) {
+    while (value_is(v, &op_identity))
+        v = value_input(v, 0);
+    return value_is(v, &op_constant) && v->type.rank == 1 && v->type.dtype == THAW_FLOAT32;
+}
+
+/* Stored statistics are marked as such, so that training moves them and does not learn them. A
+ * graph for inference does not say how fast, so that is Keras's default. */
+static value *build_by_given(tf_lowering *l, value *x, value *mean, value *variance) {
+    value *scale = tf_input(l, BATCH_SCALE), *offset = tf_input(l, BATCH_OFFSET);
+    if (!tf_channels_first(l) && is_stored_vector(mean) && is_stored_vector(variance))
+        return BUILD_WITH(l->b, &op_batch_norm, ATTRS({.f = epsilon_of(l)}, {.f = 0.99}), x, mean,
+                          variance, scale, offset);
+    return build_batch_norm(l->b, x, along_channels(l, mean), along_channels(l, variance),
+                            along_channels(l, scale), along_channels(l, offset), epsilon_of(l));
+}
+
 static void normalize_by_given(tf_lowering *l, value *x) {
     value *mean = tf_input(l, BATCH_MEAN), *variance = tf_input(l, BATCH_VARIANCE);
-    value *y = build_batch_norm(l->b, x, along_channels(l, mean), along_channels(l, variance),
-                                along_channels(l, tf_input(l, BATCH_SCALE)),
-                                along_channels(l, tf_input(l, BATCH_OFFSET)), epsilon_of(l));
-    tf_give(l, build_cast(l->b, y, element_type(l)));
+    tf_give(l, build_cast(l->b, build_by_given(l, x, mean, variance), element_type(l)));
     for (int twice = 0; twice < 2; twice++) {
         tf_give(l, mean);
         tf_give(l, variance);

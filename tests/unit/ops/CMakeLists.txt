@@ -1,4 +1,4 @@
-foreach(name convolution recurrent)
+foreach(name convolution phase recurrent)
     thaw_unit_test(ops ${name})
     target_link_libraries(ops_${name}_test PRIVATE passes_workbench)
 endforeach()
