@@ -8,6 +8,7 @@
 
 #include "ops/gradients.h"
 #include "ops/operands.h"
+#include "ops/training.h"
 #include "ops/walk.h"
 
 /* Returns false if the formula met a `fault`. */
@@ -176,30 +177,13 @@ activation op_activation(const op_def *op) {
 #define DIV(p, q) OF(div, p, q)
 #define SQUARE(p) OF(square, p)
 #define ONLY_IF(condition, p) OF(select, condition, p, N(0))
-
-static value *erf_derivative(builder *b, value *x) {
-    return MUL(OF(exp, OF(neg, SQUARE(x))), N(M_2_SQRTPI));
-}
-
-static value *gelu_derivative(builder *b, value *x) {
-    value *scaled = MUL(x, N(M_SQRT1_2));
-    value *twice = ADD(OF(erf, scaled), MUL(scaled, erf_derivative(b, scaled)));
-    return ADD(MUL(twice, N(0.5)), N(0.5));
-}
-
-/* The function is x s, where s = sigmoid(k x + 0.044715 k x^3). */
-static value *gelu_tanh_derivative(builder *b, value *x) {
-    const double k = 2 * sqrt(M_2_PI);
-    value *linear = MUL(x, N(k)), *cubic = MUL(MUL(SQUARE(x), N(0.044715)), linear);
-    value *s = OF(sigmoid, ADD(linear, cubic));
-    return ADD(s, MUL(MUL(s, SUB(N(1), s)), ADD(linear, MUL(cubic, N(3)))));
-}
+#define BY_KERNEL(f, at) BUILD_WITH(b, &op_activation_gradient, ATTRS({.i = (f)}), at, d)
 
 /* clang-format off */
 SLOPE(abs,        MUL(d, OF(sign, x)))
 SLOPE(neg,        OF(neg, d))
 SLOPE(square,     MUL(d, ADD(x, x)))
-SLOPE(relu,       MUL(d, OF(sign, z)))
+SLOPE(relu,       BY_KERNEL(ACTIVATION_RELU, z))
 SLOPE(sqrt,       DIV(d, ADD(z, z)))
 SLOPE(rsqrt,      MUL(MUL(d, N(-0.5)), MUL(z, SQUARE(z))))
 SLOPE(reciprocal, OF(neg, MUL(d, SQUARE(z))))
@@ -218,13 +202,13 @@ SLOPE(cosh,       MUL(d, OF(sinh, x)))
 SLOPE(asinh,      DIV(d, OF(cosh, z)))
 SLOPE(acosh,      DIV(d, OF(sinh, z)))
 SLOPE(atanh,      DIV(d, SUB(N(1), SQUARE(x))))
-SLOPE(erf,        MUL(d, erf_derivative(b, x)))
+SLOPE(erf,        BY_KERNEL(ACTIVATION_ERF, x))
 SLOPE(erfc,       OF(neg, erf_slope(b, x, z, d)))
-SLOPE(tanh,       MUL(d, SUB(N(1), SQUARE(z))))
-SLOPE(sigmoid,    MUL(d, MUL(z, SUB(N(1), z))))
+SLOPE(tanh,       BY_KERNEL(ACTIVATION_TANH, x))
+SLOPE(sigmoid,    BY_KERNEL(ACTIVATION_SIGMOID, x))
 SLOPE(softplus,   MUL(d, OF(sigmoid, x)))
-SLOPE(gelu,       MUL(d, gelu_derivative(b, x)))
-SLOPE(gelu_tanh,  MUL(d, gelu_tanh_derivative(b, x)))
+SLOPE(gelu,       BY_KERNEL(ACTIVATION_GELU, x))
+SLOPE(gelu_tanh,  BY_KERNEL(ACTIVATION_GELU_TANH, x))
 
 SLOPES(add,        d,                               d)
 SLOPES(sub,        d,                               OF(neg, d))
@@ -248,26 +232,18 @@ SLOPES(minimum,    ONLY_IF(OF(less_equal, x, y), d),    ONLY_IF(OF(greater, x, y
 FLAT(sign) FLAT(round) FLAT(trunc) FLAT(floor) FLAT(ceil) FLAT(floor_div)
 FLAT(is_nan) FLAT(is_inf) FLAT(is_finite)
 #define lgamma_gradient NULL
-    /* clang-format on */
-
-    static const struct {
-    const op_def *op;
-    value *(*slope)(builder *b, value *x, value *z, value *d);
-} activations[ACTIVATION_COUNT] = {
-    [ACTIVATION_RELU] = {&op_relu, relu_slope},
-    [ACTIVATION_GELU] = {&op_gelu, gelu_slope},
-    [ACTIVATION_GELU_TANH] = {&op_gelu_tanh, gelu_tanh_slope},
-    [ACTIVATION_TANH] = {&op_tanh, tanh_slope},
-    [ACTIVATION_SIGMOID] = {&op_sigmoid, sigmoid_slope},
-    [ACTIVATION_EXP] = {&op_exp, exp_slope},
-    [ACTIVATION_ERF] = {&op_erf, erf_slope},
-};
 
 value *build_activation_gradient(builder *b, activation f, value *x, value *y, value *dy) {
-    if (f == ACTIVATION_NONE)
-        return dy;
-    return activations[f].slope(b, x, y ? y : BUILD(b, activations[f].op, x), dy);
+    value *d = dy;
+    switch (y ? f : ACTIVATION_NONE) {
+    case ACTIVATION_RELU:    return relu_slope(b, x, y, d);
+    case ACTIVATION_EXP:     return exp_slope(b, x, y, d);
+    case ACTIVATION_TANH:    return MUL(d, SUB(N(1), SQUARE(y)));
+    case ACTIVATION_SIGMOID: return MUL(d, MUL(y, SUB(N(1), y)));
+    default:                 return f == ACTIVATION_NONE ? d : BY_KERNEL(f, x);
+    }
 }
+/* clang-format on */
 
 /* Integers wrap round, as TensorFlow's do. */
 #define WRAP(x, operator, y) ((int64_t)((uint64_t)(x) operator(uint64_t)(y)))

@@ -1,0 +1,20 @@
+/* Readers for the ops that take a tensor as rows along its last axis. */
+#ifndef THAW_OPS_ROWS_H
+#define THAW_OPS_ROWS_H
+
+#include "graph/op.h"
+
+static inline size_t row_width(const tensor *t) {
+    return (size_t)t->shape.dims[t->shape.rank - 1];
+}
+
+static inline size_t row_count(const tensor *t) {
+    return shape_span(&t->shape, 0, t->shape.rank - 1);
+}
+
+/* NULL if the input is left out. */
+static inline const float *optional_floats(const op_call *c, size_t input) {
+    return c->in[input] ? c->in[input]->data : NULL;
+}
+
+#endif

@@ -1,0 +1,5 @@
+foreach(name gradients)
+    add_executable(backward_${name}_test ${name}_test.c)
+    target_link_libraries(backward_${name}_test PRIVATE gradient_harness)
+    add_test(NAME backward/${name} COMMAND backward_${name}_test)
+endforeach()
