@@ -30,6 +30,11 @@ meter *meter_create(uint64_t limit) {
     return m;
 }
 
+void meter_hold(meter *m) {
+    if (m)
+        m->holders++;
+}
+
 void meter_release(meter *m) {
     if (m && atomic_fetch_sub(&m->holders, 1) == 1)
         free(m);

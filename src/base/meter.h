@@ -12,6 +12,7 @@ typedef struct meter meter;
 
 /* `limit` is in bytes; 0 is none. Returns NULL when out of memory. */
 meter *meter_create(uint64_t limit);
+void meter_hold(meter *m);
 
 /* Each block holds its meter too, so blocks may outlive this call. */
 void meter_release(meter *m);

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/path.h"
 #include "model/program_cache.h"
 
-static thaw_status set_up(thaw_model *m, const char *name, uint64_t max_memory, thaw_error *err) {
-    m->memory.meter = m->meter = meter_create(max_memory);
+static thaw_status set_up(thaw_model *m, const char *name, thaw_error *err) {
     if (!m->meter || !VEC_PUSH(&m->signatures, (signature){0}))
         return FAIL_MEMORY(err);
     m->name = arena_strdup(&m->memory, name);
@@ -15,19 +15,35 @@ static thaw_status set_up(thaw_model *m, const char *name, uint64_t max_memory, 
     return program_cache_create(&m->programs, m, err);
 }
 
-thaw_status model_create(thaw_model **out, const char *name, uint64_t max_memory, thaw_error *err) {
+/* Takes over the caller's hold on `counter`. */
+static thaw_status create(thaw_model **out, const char *name, meter *counter, thaw_error *err) {
     *out = NULL;
     thaw_model *m = calloc(1, sizeof *m);
-    if (!m)
+    if (!m) {
+        meter_release(counter);
         return FAIL_MEMORY(err);
+    }
     m->holders = 1;
     m->precision = THAW_PRECISION_FP32;
-    thaw_status status = set_up(m, name, max_memory, err);
+    m->memory.meter = m->meter = counter;
+    thaw_status status = set_up(m, name, err);
     if (status == THAW_OK)
         *out = m;
     else
         model_release(m);
     return status;
+}
+
+thaw_status model_create(thaw_model **out, const char *name, uint64_t max_memory, thaw_error *err) {
+    return create(out, name, meter_create(max_memory), err);
+}
+
+thaw_status model_create_from(thaw_model **out, thaw_model *source, thaw_error *err) {
+    meter_hold(source->meter);
+    TRY(create(out, source->name, source->meter, err));
+    model_hold(source);
+    (*out)->source = source;
+    return THAW_OK;
 }
 
 void model_hold(thaw_model *m) {
@@ -38,7 +54,8 @@ void model_release(thaw_model *m) {
     if (!m || atomic_fetch_sub(&m->holders, 1) != 1)
         return;
     program_cache_free(m->programs);
-    tokenizer_free(m->text.tokenizer);
+    if (!m->source || m->text.tokenizer != m->source->text.tokenizer)
+        tokenizer_free(m->text.tokenizer);
     for (size_t i = 0; i < m->signatures.count; i++) {
         free(m->signatures.items[i].inputs.items);
         free(m->signatures.items[i].outputs.items);
@@ -53,6 +70,8 @@ void model_release(thaw_model *m) {
     graph_free(&m->graph);
     arena_free(&m->memory);
     meter_release(m->meter);
+    model_release(m->source);
+    model_release(m->donor);
     free(m);
 }
 
@@ -63,6 +82,13 @@ thaw_status model_open_file(const file **out, thaw_model *m, const char *path, t
     TRY(file_open(&m->files.items[m->files.count], path, err));
     *out = m->files.items[m->files.count++];
     return THAW_OK;
+}
+
+bool model_reads_file(const thaw_model *m, const char *path) {
+    for (size_t i = 0; m && i < m->files.count; i++)
+        if (path_is_same(path, m->files.items[i]->path))
+            return true;
+    return m && (model_reads_file(m->source, path) || model_reads_file(m->donor, path));
 }
 
 thaw_status model_add_weight(const weight **out, thaw_model *m, const weight *w, thaw_error *err) {

@@ -28,7 +28,7 @@ typedef enum input_role { INPUT_IDS, INPUT_MASK, INPUT_SEGMENTS, INPUT_ROLES } i
 /* What the source or the user said about using the model on text. What is zero or NULL here is
  * worked out from the graph when it is needed. */
 typedef struct text_settings {
-    thaw_tokenizer *tokenizer; /* Owned. */
+    thaw_tokenizer *tokenizer; /* Owned, unless it is that of the model's `source`. */
     label_list labels;
     thaw_task task;
     thaw_pooling pooling;
@@ -41,6 +41,7 @@ typedef struct text_settings {
 typedef struct training_hints {
     bool states_dropout; /* The rates are the source's; otherwise an encoder's are BERT's, 0.1. */
     float hidden_dropout, attention_dropout, head_dropout;
+    float initial_deviation;  /* Of the weights of a new head. */
     VEC(const char *) frozen; /* The weights of layers that are not trainable. */
     thaw_loss loss;           /* What Keras compiled it with. */
     thaw_optimizer optimizer;
@@ -64,15 +65,24 @@ struct thaw_model {
     thaw_precision precision; /* Never THAW_PRECISION_AUTO once the model is open. */
     training_hints training;
     struct program_cache *programs;
+    /* Held by a derived model: the one it is a copy of, and one that gave it weights; or NULL. */
+    thaw_model *source, *donor;
 };
 
 /* Makes an empty model with one empty signature. */
 thaw_status model_create(thaw_model **out, const char *name, uint64_t max_memory, thaw_error *err);
+
+/* The same with the name and the meter of `source`, which it holds. */
+thaw_status model_create_from(thaw_model **out, thaw_model *source, thaw_error *err);
+
 void model_hold(thaw_model *m);
 void model_release(thaw_model *m);
 
 /* Opens a file that stays open as long as the model lives. */
 thaw_status model_open_file(const file **out, thaw_model *m, const char *path, thaw_error *err);
+
+/* Whether `path` is one of its files, or of a model that it holds. */
+bool model_reads_file(const thaw_model *m, const char *path);
 
 /* Keeps a copy of the record, and lists it if it has a name, which must be in the model's memory.
  * Checks the type, the shape, and that the elements lie inside the file. */

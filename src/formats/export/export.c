@@ -10,9 +10,8 @@
 static thaw_status find_target(path_buffer out, const export_job *j, const char *name,
                                thaw_error *err) {
     TRY(path_format(out, err, "%s/%s", j->folder, name));
-    for (size_t i = 0; i < j->model->files.count; i++)
-        if (path_is_same(out, j->model->files.items[i]->path))
-            return FAIL(err, THAW_ERROR_IO, "%s is part of the source; write somewhere else", out);
+    if (model_reads_file(j->model, out))
+        return FAIL(err, THAW_ERROR_IO, "%s is part of the source; write somewhere else", out);
     return THAW_OK;
 }
 
@@ -58,6 +57,8 @@ thaw_status export_displace(export_job *j, const char *name, thaw_error *err) {
 
 thaw_status export_check_folder(const export_job *j, thaw_error *err) {
     const thaw_model *m = j->model;
+    while (m->source)
+        m = m->source;
     bool holds_source = path_is_same(j->folder, m->name);
     for (size_t i = 0; i < m->files.count; i++) {
         path_buffer path;

@@ -1,5 +1,6 @@
 /* A model from its records. Checksums show only that nothing changed by accident, so every number
  * is checked here, and every node by the builder. Names stay where they are, in the records. */
+#include <float.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -288,6 +289,47 @@ static void read_labels(graph_reader *g) {
     g->model->text.labels = labels;
 }
 
+static double take_real(graph_reader *g, double most) {
+    double number = 0;
+    const char *bytes = take_bytes(&g->in, sizeof number);
+    if (bytes)
+        memcpy(&number, bytes, sizeof number);
+    if (number >= 0 && number <= most)
+        return number;
+    fields_damaged(&g->in, "a number is out of range");
+    return 0;
+}
+
+static void read_dropout(graph_reader *g) {
+    training_hints *hints = &g->model->training;
+    hints->states_dropout = true;
+    hints->hidden_dropout = (float)take_real(g, 1);
+    hints->attention_dropout = (float)take_real(g, 1);
+    hints->head_dropout = (float)take_real(g, 1);
+}
+
+static void read_initial_deviation(graph_reader *g) {
+    g->model->training.initial_deviation = (float)take_real(g, FLT_MAX);
+}
+
+static void read_loss(graph_reader *g) {
+    g->model->training.loss = (thaw_loss)take_word(&g->in, &native_losses);
+}
+
+static void read_optimizer(graph_reader *g) {
+    g->model->training.optimizer = (thaw_optimizer)take_word(&g->in, &native_optimizers);
+}
+
+static void read_learning_rate(graph_reader *g) {
+    g->model->training.learning_rate = take_real(g, DBL_MAX);
+}
+
+static void read_frozen(graph_reader *g) {
+    const char *name = take_text(&g->in);
+    if (!VEC_PUSH(&g->model->training.frozen, name))
+        builder_fail_memory(&g->b);
+}
+
 static const struct {
     const char *kind;
     void (*read)(graph_reader *g);
@@ -305,6 +347,12 @@ static const struct {
     {"scores", read_scores},
     {"labels", read_labels},
     {"max_tokens", read_max_tokens},
+    {"dropout", read_dropout},
+    {"initial_deviation", read_initial_deviation},
+    {"loss", read_loss},
+    {"optimizer", read_optimizer},
+    {"learning_rate", read_learning_rate},
+    {"frozen", read_frozen},
 };
 
 static void read_record(graph_reader *g) {

@@ -44,6 +44,11 @@ static bool can_be_key(const graph_writer *g, const char *name) {
            name_table_get(&g->keys, name, size) == NAME_ABSENT;
 }
 
+/* Shape rules may depend on seeing the elements, but never those of a large, learnt weight. */
+static bool is_eager(const weight *w) {
+    return w->data && !(w->name && dtype_is_float(w->dtype) && weight_bytes(w) > MAX_INLINE_BYTES);
+}
+
 static thaw_status put_tensor(graph_writer *g, const weight *w, size_t number) {
     weight entry = *w;
     if (!can_be_key(g, w->name))
@@ -55,7 +60,7 @@ static thaw_status put_tensor(graph_writer *g, const weight *w, size_t number) {
     put_optional_text(g->out, w->name);
     put_text(g->out, native_roles.words[w->role]);
     put_text(g->out, entry.name);
-    put_number(g->out, w->data != NULL); /* Shape rules may depend on seeing its elements. */
+    put_number(g->out, is_eager(w));
     return THAW_OK;
 }
 
@@ -198,6 +203,34 @@ static void put_text_settings(buffer *out, const text_settings *text) {
         put_text(out, text->labels.names[i]);
 }
 
+static void put_real(buffer *out, double number) {
+    buffer_append(out, &number, sizeof number);
+}
+
+static void put_setting(buffer *out, const char *record, double number) {
+    if (number == 0)
+        return;
+    put_text(out, record);
+    put_real(out, number);
+}
+
+static void put_training_hints(buffer *out, const training_hints *hints) {
+    if (hints->states_dropout) {
+        put_text(out, "dropout");
+        put_real(out, hints->hidden_dropout);
+        put_real(out, hints->attention_dropout);
+        put_real(out, hints->head_dropout);
+    }
+    put_setting(out, "initial_deviation", hints->initial_deviation);
+    put_choice(out, "loss", &native_losses, hints->loss);
+    put_choice(out, "optimizer", &native_optimizers, hints->optimizer);
+    put_setting(out, "learning_rate", hints->learning_rate);
+    for (size_t i = 0; i < hints->frozen.count; i++) {
+        put_text(out, "frozen");
+        put_text(out, hints->frozen.items[i]);
+    }
+}
+
 static void put_source(buffer *out, const char *format) {
     size_t size = strlen(NATIVE_FORMAT_FROM);
     if (!format)
@@ -223,6 +256,7 @@ static thaw_status put_model(graph_writer *g, const thaw_model *m) {
     for (size_t i = 0; i < m->signatures.count; i++)
         put_signature(g->out, &m->signatures.items[i]);
     put_text_settings(g->out, &m->text);
+    put_training_hints(g->out, &m->training);
     return g->out->failed ? FAIL_MEMORY(g->err) : THAW_OK;
 }
 

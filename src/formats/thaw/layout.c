@@ -17,7 +17,21 @@ const word_list native_tasks = {"task",
                                  [THAW_TASK_TAG] = "tag",
                                  [THAW_TASK_ANSWER] = "answer",
                                  [THAW_TASK_FILL] = "fill",
-                                 [THAW_TASK_EMBED] = "embed"}};
+                                 [THAW_TASK_EMBED] = "embed",
+                                 [THAW_TASK_REGRESS] = "regress"}};
+
+const word_list native_losses = {
+    "loss",
+    {[THAW_LOSS_SPARSE_CATEGORICAL_CROSSENTROPY] = "sparse_categorical_crossentropy",
+     [THAW_LOSS_CATEGORICAL_CROSSENTROPY] = "categorical_crossentropy",
+     [THAW_LOSS_BINARY_CROSSENTROPY] = "binary_crossentropy",
+     [THAW_LOSS_MEAN_SQUARED_ERROR] = "mean_squared_error",
+     [THAW_LOSS_MEAN_ABSOLUTE_ERROR] = "mean_absolute_error"}};
+
+const word_list native_optimizers = {"optimizer",
+                                     {[THAW_OPTIMIZER_SGD] = "sgd",
+                                      [THAW_OPTIMIZER_ADAM] = "adam",
+                                      [THAW_OPTIMIZER_ADAMW] = "adamw"}};
 
 const word_list native_poolings = {"pooling",
                                    {[THAW_POOLING_MEAN] = "mean",

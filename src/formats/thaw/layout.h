@@ -28,7 +28,7 @@ typedef struct word_list {
 int word_list_find(const word_list *list, const char *word);
 
 extern const word_list native_tasks, native_poolings, native_scores, native_inputs, native_roles,
-    native_attr_kinds;
+    native_attr_kinds, native_losses, native_optimizers;
 
 /* The last entry of the checksums: one over what the header says of `tensors`, and their own
  * checksums. They are in the order of their names; that of the checksums is passed over. */
