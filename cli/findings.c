@@ -25,6 +25,13 @@ static void print_class(const row_view *v) {
     put_bytes(stdout, v->text->text, v->text->text_size);
 }
 
+static void print_value(const row_view *v) {
+    if (v->count == 0)
+        return;
+    printf("%.6g\t", finding(v, 0)->score);
+    put_bytes(stdout, v->text->text, v->text->text_size);
+}
+
 static void print_entity_list(const row_view *v) {
     for (size_t i = 0; i < v->count; i++) {
         const thaw_finding *f = finding(v, i);
@@ -96,6 +103,8 @@ void print_findings(const thaw_predictions *predictions, size_t row, const thaw_
     thaw_task task = thaw_predictions_task(predictions);
     if (task == THAW_TASK_CLASSIFY)
         print_class(&v);
+    else if (task == THAW_TASK_REGRESS)
+        print_value(&v);
     else if (task == THAW_TASK_TAG && style.in_place)
         print_entities_in_place(&v, style.colour);
     else if (task == THAW_TASK_TAG)

@@ -10,6 +10,7 @@ typedef struct thaw_predictions thaw_predictions;
  *
  *   task      findings                                     fields in use
  *   classify  every label, the best first                  label, score
+ *   regress   the text's number                            score
  *   tag       the entities, in the order of the text       label, score, start, end
  *   answer    the best span of the context, if it has one  score, start, end
  *   fill      five tokens for each [MASK], the best first  label, score, start, end (of the mask)

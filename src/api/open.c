@@ -15,7 +15,7 @@ typedef struct {
 static thaw_status start(opening *o, const thaw_open_options *options, thaw_error *err) {
     const thaw_open_options *given = &o->given;
     TRY(options_read(&o->given, sizeof o->given, options, err));
-    if ((unsigned)given->task > THAW_TASK_EMBED || (unsigned)given->pooling > THAW_POOLING_NONE ||
+    if ((unsigned)given->task > THAW_TASK_REGRESS || (unsigned)given->pooling > THAW_POOLING_NONE ||
         (unsigned)given->casing > THAW_CASING_KEEP ||
         (unsigned)given->precision > THAW_PRECISION_INT8 || given->max_tokens < 0)
         return FAIL(err, THAW_ERROR_ARGUMENT,

@@ -6,7 +6,8 @@
 #include "passes/match.h"
 
 const char *task_name(thaw_task task) {
-    static const char *const names[] = {NULL, "classify", "tag", "answer", "fill", "embed"};
+    static const char *const names[] = {NULL,   "classify", "tag",    "answer",
+                                        "fill", "embed",    "regress"};
     return names[task];
 }
 
@@ -184,6 +185,8 @@ static thaw_status refuse(const head_search *s, const char *problem, const char 
 static bool serves(const text_head *h, thaw_task task) {
     if (task == THAW_TASK_ANSWER)
         return h->task == THAW_TASK_TAG && h->width == 2;
+    if (task == THAW_TASK_REGRESS)
+        return h->task == THAW_TASK_CLASSIFY && h->width == 1 && h->kind != SCORES_LABEL_IDS;
     return h->task != THAW_TASK_AUTO && h->task != THAW_TASK_EMBED &&
            (task == THAW_TASK_AUTO || task == h->task);
 }
@@ -284,17 +287,28 @@ static thaw_status choose(text_head *out, const head_search *s, thaw_error *err)
     if (open && stated->labels.count == 0)
         return find_vectors(out, s, err);
     static const char *const problems[] = {
-        "the model has no head to give these labels", "the model has no head for classifying",
-        "the model has no head for tagging", "the model has no head for answering",
-        "the model has no head for filling masks"};
+        [THAW_TASK_AUTO] = "the model has no head to give these labels",
+        [THAW_TASK_CLASSIFY] = "the model has no head for classifying",
+        [THAW_TASK_TAG] = "the model has no head for tagging",
+        [THAW_TASK_ANSWER] = "the model has no head for answering",
+        [THAW_TASK_FILL] = "the model has no head for filling masks",
+        [THAW_TASK_REGRESS] = "the model has no head that gives one number for a text"};
     return refuse(s, problems[stated->task],
                   "Use a model that was fine-tuned for that, or get vectors with --task embed.",
                   err);
 }
 
+/* One score for a text, with no label and nothing to make a probability of it. */
+static bool is_bare_number(const head_search *s, const text_head *h) {
+    return h->task == THAW_TASK_CLASSIFY && h->width == 1 && h->kind == SCORES_FINAL &&
+           !gives_probabilities(h->scores) && s->model->text.labels.count == 0;
+}
+
 thaw_status text_head_find(text_head *out, const head_search *s, thaw_error *err) {
     TRY(choose(out, s, err));
-    if (out->task == THAW_TASK_EMBED)
+    if (s->model->text.task == THAW_TASK_AUTO && is_bare_number(s, out))
+        out->task = THAW_TASK_REGRESS;
+    if (out->task == THAW_TASK_EMBED || out->task == THAW_TASK_REGRESS)
         out->kind = SCORES_FINAL;
     /* The run then fails unless there is indeed one tag for each token. */
     tensor_type padded = {.rank = 2, .dims = {s->inputs->batch, s->inputs->tokens}};

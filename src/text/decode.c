@@ -1,4 +1,4 @@
-/* What all tasks share, and those that need only one row: classify, fill and embed. */
+/* What all tasks share, and those that need only one row: classify, regress, fill and embed. */
 #include "text/decode.h"
 
 #include <math.h>
@@ -109,6 +109,11 @@ static thaw_status decode_classes(decoder *d, const float *values, thaw_error *e
     return status;
 }
 
+static thaw_status decode_number(decoder *d, const float *value, thaw_error *err) {
+    TRY(check_finite(value, 1, err));
+    return add_finding(d, "", *value, (text_span){0}, err);
+}
+
 /* A model may have more ids than its vocabulary. They share in the softmax, but are not offered. */
 static thaw_status decode_mask(decoder *d, text_span span, const float *values, thaw_error *err) {
     const thaw_tokenizer *t = d->task->tokenizer;
@@ -203,6 +208,9 @@ static thaw_status check_width(const text_task *task, size_t width, thaw_error *
     if (task->scores == SCORES_LABEL_IDS)
         return FAIL(err, THAW_ERROR_MODEL,
                     "the model gives label indexes, which serve only to classify or tag");
+    if (task->task == THAW_TASK_REGRESS && width != 1)
+        return FAIL(err, THAW_ERROR_MODEL,
+                    "the model gives %zu numbers for a text, but a regression has one", width);
     if (task->task == THAW_TASK_ANSWER && width != 2)
         return FAIL(
             err, THAW_ERROR_MODEL,
@@ -236,6 +244,8 @@ static thaw_status decode_for_task(decoder *d, const scored_row *row, thaw_error
     switch (d->task->task) {
     case THAW_TASK_CLASSIFY:
         return decode_classes(d, row->values, err);
+    case THAW_TASK_REGRESS:
+        return decode_number(d, row->values, err);
     case THAW_TASK_TAG:
         return decode_tags(d, row, err);
     case THAW_TASK_ANSWER:

@@ -195,7 +195,7 @@ static thaw_status predict_all(predictor *p, const thaw_text *texts, thaw_error 
 thaw_status text_predict(thaw_predictions **out, const text_task *task, const text_model *model,
                          const thaw_text *texts, size_t count, thaw_error *err) {
     *out = NULL;
-    if (task->task < THAW_TASK_CLASSIFY || task->task > THAW_TASK_EMBED)
+    if (task->task < THAW_TASK_CLASSIFY || task->task > THAW_TASK_REGRESS)
         return FAIL(err, THAW_ERROR_ARGUMENT, "there is no task number %d to do", (int)task->task);
     thaw_predictions *results;
     TRY(predictions_create(&results, model->meter, task->task, count, err));

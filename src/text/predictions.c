@@ -74,6 +74,11 @@ static void put_classes(buffer *out, finding_list list) {
     name_table_free(&seen);
 }
 
+static void put_value(buffer *out, const finding *f) {
+    buffer_puts(out, "\"value\":");
+    json_put_float(out, f->shown.score);
+}
+
 static void put_entities(buffer *out, finding_list list) {
     buffer_puts(out, "\"entities\":[");
     for (size_t i = 0; i < list.count; i++) {
@@ -133,6 +138,8 @@ void predictions_put_json(buffer *out, const thaw_predictions *p, size_t row) {
     buffer_puts(out, "{");
     if (p->task == THAW_TASK_CLASSIFY)
         put_classes(out, list);
+    else if (p->task == THAW_TASK_REGRESS)
+        put_value(out, list.items);
     else if (p->task == THAW_TASK_TAG)
         put_entities(out, list);
     else if (p->task == THAW_TASK_ANSWER)

@@ -85,8 +85,8 @@ static thaw_status plan_question(row_plan *row, const text_task *task, const spl
 }
 
 static bool takes_pairs(const text_task *task) {
-    return task->task == THAW_TASK_CLASSIFY || task->task == THAW_TASK_ANSWER ||
-           (task->task == THAW_TASK_EMBED && !task->per_token);
+    return task->task == THAW_TASK_CLASSIFY || task->task == THAW_TASK_REGRESS ||
+           task->task == THAW_TASK_ANSWER || (task->task == THAW_TASK_EMBED && !task->per_token);
 }
 
 thaw_status row_plan_first(row_plan *row, const text_task *task, const split_text *split,

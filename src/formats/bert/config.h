@@ -19,6 +19,8 @@ typedef enum bert_size {
 enum { BERT_MAX_LAYERS = 4096 };
 
 #define BERT_EPSILON 1e-12
+#define BERT_DROPOUT 0.1
+#define BERT_DEVIATION 0.02 /* Of new weights. */
 
 typedef struct bert_activation {
     const char *name;
@@ -34,6 +36,13 @@ const char *bert_name_activation(const op_def *op, bool gates, const char *prefi
 
 value *bert_activate(builder *b, const bert_activation *f, value *x);
 
+/* What a config says of training. */
+typedef struct bert_recipe {
+    bool is_stated;
+    float hidden_dropout, attention_dropout, classifier_dropout, tagger_dropout;
+    float initial_deviation;
+} bert_recipe;
+
 /* A source that does not know a size or the activation leaves it zero. */
 typedef struct bert_config {
     int64_t sizes[BERT_SIZES];
@@ -42,6 +51,7 @@ typedef struct bert_config {
     int64_t labels;    /* 0 for as many as the head's weights have. */
     score_kind scores; /* Of a classifier. */
     bool untied;       /* Words are scored by a matrix of their own, not by their embeddings. */
+    bert_recipe recipe;
 } bert_config;
 
 #endif

@@ -117,8 +117,17 @@ static value *pool_first_token(bert_importer *im, value *states, bool needed) {
     return build_name(b, BUILD(b, &op_tanh, x), im->names.dialect->pooled);
 }
 
+static void note_recipe(training_hints *hints, const bert_recipe *r) {
+    hints->states_dropout = r->is_stated;
+    hints->hidden_dropout = r->hidden_dropout;
+    hints->attention_dropout = r->attention_dropout;
+    hints->head_dropout = r->classifier_dropout;
+    hints->initial_deviation = r->initial_deviation;
+}
+
 bert_encoding bert_build_encoder(bert_importer *im, bool needs_pooler) {
     builder *b = &im->b;
+    note_recipe(&im->model->training, &im->config.recipe);
     tensor_type type = type_of_inputs(im);
     b->name = im->names.dialect->inputs[INPUT_IDS];
     value *ids = add_input(im, INPUT_IDS, build_input(b, &type));

@@ -45,10 +45,13 @@ static void build_classifier(bert_importer *im, const bert_encoding *e) {
     score_kind kind = im->config.scores;
     if (kind == SCORES_LOGITS && im->config.labels == 1)
         kind = im->names.dialect->lists_all_outputs ? SCORES_FINAL : SCORES_BINARY_LOGITS;
+    if (kind == SCORES_FINAL && im->config.labels == 1)
+        im->model->text.task = THAW_TASK_REGRESS;
     list_scores(im, logits, im->model->text.scores = kind);
 }
 
 static void build_tagger(bert_importer *im, const bert_encoding *e) {
+    im->model->training.head_dropout = im->config.recipe.tagger_dropout;
     list_scores(im, score_labels(im, im->names.tagger, e->states), SCORES_LOGITS);
 }
 

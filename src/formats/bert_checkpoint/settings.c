@@ -55,6 +55,7 @@ static thaw_status adopt(bert_importer *im, const hf_config *stated, const char 
         known->activation = stated->bert.activation;
         known->epsilon = stated->bert.epsilon;
         known->scores = stated->bert.scores;
+        known->recipe = stated->bert.recipe;
     }
     return fits ? THAW_OK : THAW_ERROR_MODEL;
 }

@@ -182,6 +182,14 @@ thaw_status tensor_list_write_bundle(tensor_list *l, const char *name, thaw_erro
     return export_put_bundle(l->job, name, items, l->count, err);
 }
 
+/* Nothing for a NULL key, which the family does not have. */
+static void put_setting(buffer *out, const char *key, float number) {
+    if (!key)
+        return;
+    buffer_printf(out, ",\n  \"%s\": ", key);
+    json_put_float(out, number);
+}
+
 void bert_put_config(buffer *out, const hf_family *f, const anatomy_encoder *e,
                      const char *function) {
     const int64_t sizes[BERT_SIZES] = {[BERT_WORDS] = e->words.rows,
@@ -195,10 +203,19 @@ void bert_put_config(buffer *out, const hf_family *f, const anatomy_encoder *e,
         if (f->sizes[i].key)
             buffer_printf(out, "  \"%s\": %" PRId64 ",\n", f->sizes[i].key, sizes[i]);
     buffer_printf(out, "  \"%s\": \"%s\"", f->activation_key, function);
-    if (f->epsilon_key) {
-        buffer_printf(out, ",\n  \"%s\": ", f->epsilon_key);
-        json_put_float(out, (float)e->epsilon);
+    put_setting(out, f->epsilon_key, (float)e->epsilon);
+}
+
+void bert_put_recipe(buffer *out, const hf_family *f, const anatomy_heads *h,
+                     const training_hints *hints) {
+    if (hints->states_dropout) {
+        put_setting(out, f->hidden_dropout_key, hints->hidden_dropout);
+        put_setting(out, f->attention_dropout_key, hints->attention_dropout);
+        put_setting(out, h->tagger.matrix ? f->tagger_dropout_key : f->classifier_dropout_key,
+                    hints->head_dropout);
     }
+    if (hints->initial_deviation > 0)
+        put_setting(out, BERT_DEVIATION_KEY, hints->initial_deviation);
 }
 
 static void put_label(buffer *out, const label_list *labels, size_t index) {

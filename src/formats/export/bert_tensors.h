@@ -37,6 +37,10 @@ thaw_status tensor_list_write_bundle(tensor_list *l, const char *name, thaw_erro
 void bert_put_config(buffer *out, const hf_family *f, const anatomy_encoder *e,
                      const char *function);
 
+/* Appends, each after a comma, what the source said of training. */
+void bert_put_recipe(buffer *out, const hf_family *f, const anatomy_heads *h,
+                     const training_hints *hints);
+
 /* Adds the labels, ends the object, and writes the file. Frees `out`. */
 thaw_status bert_finish_config(export_job *j, const char *name, buffer *out, const anatomy_heads *h,
                                thaw_error *err);

@@ -11,10 +11,8 @@ typedef struct {
 static thaw_status choose_family(exporter *x, thaw_error *err) {
     const anatomy_encoder *e = &x->bert.encoder;
     const anatomy_heads *h = &x->bert.heads;
-    bool distilled =
-        !e->segments.weight && !h->pooler.matrix && (float)e->epsilon == (float)BERT_EPSILON;
-    x->family = &hf_families[distilled ? HF_DISTILBERT : HF_BERT];
-    if (!distilled && h->pre_classifier.matrix)
+    x->family = hf_family_of(e, h->pooler.matrix);
+    if (!x->family->names->pre_classifier && h->pre_classifier.matrix)
         return ANATOMY_REFUSE(h->pre_classifier.value,
                               "a pooler with tanh, which a BERT needs before its classifier", err);
     if (!bert_activation_name(e->activation, false))
@@ -66,6 +64,7 @@ static thaw_status write_config(const exporter *x, thaw_error *err) {
     buffer_printf(&out, "{\n  \"architectures\": [\"%s%s\"],\n  \"model_type\": \"%s\",\n",
                   f->class_prefix, head_class(h) ? head_class(h) : "Model", f->model_type);
     bert_put_config(&out, f, e, bert_activation_name(e->activation, false));
+    bert_put_recipe(&out, f, h, &x->job->model->training);
     if (tokenizer && tokenizer_pad_id(tokenizer) < e->words.rows)
         buffer_printf(&out, ",\n  \"pad_token_id\": %d", tokenizer_pad_id(tokenizer));
     if (h->fill_decoder.matrix && !bert_ties_words(&x->bert))

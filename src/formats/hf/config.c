@@ -17,7 +17,11 @@ const hf_family hf_families[HF_FAMILIES] = {
                [BERT_LAYERS] = {"num_hidden_layers", 12},
                [BERT_HEADS] = {"num_attention_heads", 12}},
      .activation_key = "hidden_act",
-     .epsilon_key = "layer_norm_eps"},
+     .epsilon_key = "layer_norm_eps",
+     .hidden_dropout_key = "hidden_dropout_prob",
+     .attention_dropout_key = "attention_probs_dropout_prob",
+     .classifier_dropout_key = "classifier_dropout",
+     .tagger_dropout_key = "classifier_dropout"},
     {.model_type = "distilbert",
      .class_prefix = "DistilBert",
      .names = &names_of_distilbert,
@@ -27,8 +31,17 @@ const hf_family hf_families[HF_FAMILIES] = {
                [BERT_INNER_WIDTH] = {"hidden_dim", 3072},
                [BERT_LAYERS] = {"n_layers", 6},
                [BERT_HEADS] = {"n_heads", 12}},
-     .activation_key = "activation"},
+     .activation_key = "activation",
+     .hidden_dropout_key = "dropout",
+     .attention_dropout_key = "attention_dropout",
+     .classifier_dropout_key = "seq_classif_dropout",
+     .usual_classifier_dropout = 0.2},
 };
+
+const hf_family *hf_family_of(const anatomy_encoder *e, bool has_pooler) {
+    bool distilled = !e->segments.weight && !has_pooler && (float)e->epsilon == (float)BERT_EPSILON;
+    return &hf_families[distilled ? HF_DISTILBERT : HF_BERT];
+}
 
 static const hf_limit config_limits[] = {
     {"position_embedding_type", "absolute"},
@@ -153,6 +166,27 @@ static thaw_status read_epsilon(hf_config *c, thaw_error *err) {
     return THAW_OK;
 }
 
+/* A setting for training that makes no sense must not keep a model from running. */
+static float read_fraction(const hf_settings *s, const char *key, double usual) {
+    json_object *setting = key ? json_object_object_get(s->root, key) : NULL;
+    bool numeric = json_object_is_type(setting, json_type_double) ||
+                   json_object_is_type(setting, json_type_int);
+    double number = numeric ? json_object_get_double(setting) : usual;
+    return (float)(number >= 0 && number <= 1 ? number : usual);
+}
+
+static void read_recipe(hf_config *c) {
+    const hf_family *f = c->family;
+    bert_recipe *r = &c->bert.recipe;
+    r->is_stated = true;
+    r->hidden_dropout = read_fraction(&c->file, f->hidden_dropout_key, BERT_DROPOUT);
+    r->attention_dropout = read_fraction(&c->file, f->attention_dropout_key, BERT_DROPOUT);
+    double usual = f->usual_classifier_dropout ? f->usual_classifier_dropout : r->hidden_dropout;
+    r->classifier_dropout = read_fraction(&c->file, f->classifier_dropout_key, usual);
+    r->tagger_dropout = read_fraction(&c->file, f->tagger_dropout_key, r->hidden_dropout);
+    r->initial_deviation = read_fraction(&c->file, BERT_DEVIATION_KEY, BERT_DEVIATION);
+}
+
 static thaw_status read_architecture(hf_config *c, thaw_error *err) {
     json_object *listed = json_object_object_get(c->file.root, "architectures");
     if (is_followed(listed, NULL))
@@ -179,6 +213,7 @@ static thaw_status read_settings(hf_config *c, bool has_defaults, thaw_error *er
     TRY(read_sizes(c, has_defaults, err));
     TRY(read_activation(c, err));
     TRY(read_epsilon(c, err));
+    read_recipe(c);
     c->bert.mask_value = -FLT_MAX;
     c->bert.scores = kind_of_scores(json_text(c->file.root, "problem_type"));
     c->bert.untied = !json_flag(c->file.root, "tie_word_embeddings", true);

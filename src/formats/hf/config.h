@@ -6,11 +6,14 @@
 #include "base/path.h"
 #include "formats/bert/config.h"
 #include "formats/bert/names.h"
+#include "model/anatomy/anatomy.h"
 
 #define GOOGLE_CONFIG "bert_config.json"
 
 /* Google's "gelu" is either form. thaw adds this key to such a config to say which it means. */
 #define GOOGLE_TANH_GELU "gelu_approximate"
+
+#define BERT_DEVIATION_KEY "initializer_range"
 
 /* All that sets one family apart. A NULL key is a setting that it does not have. */
 typedef struct hf_family {
@@ -22,11 +25,18 @@ typedef struct hf_family {
         int64_t usual;
     } sizes[BERT_SIZES];
     const char *activation_key, *epsilon_key;
+    /* Dropout. A classifier's usual rate is 0 where it is that of the hidden states. */
+    const char *hidden_dropout_key, *attention_dropout_key;
+    const char *classifier_dropout_key, *tagger_dropout_key;
+    double usual_classifier_dropout;
 } hf_family;
 
 enum { HF_BERT, HF_DISTILBERT, HF_FAMILIES };
 
 extern const hf_family hf_families[HF_FAMILIES];
+
+/* DistilBERT if its classes can hold the encoder, and otherwise BERT. */
+const hf_family *hf_family_of(const anatomy_encoder *e, bool has_pooler);
 
 /* A file that holds one JSON object. */
 typedef struct hf_settings {

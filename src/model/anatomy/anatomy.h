@@ -58,6 +58,9 @@ typedef struct anatomy_encoder {
     value *states;         /* What the last gives: a vector for each token, in some shape. */
 } anatomy_encoder;
 
+/* What the last layer of a fused graph gives: the second layer norm after the last attention. */
+thaw_status anatomy_find_states(value **out, const graph *g, thaw_error *err);
+
 /* `f` was made for text from `m`, and holds the layers' records. */
 thaw_status anatomy_find_encoder(anatomy_encoder *out, fused_model *f, const thaw_model *m,
                                  thaw_error *err);
@@ -95,6 +98,10 @@ typedef struct anatomy_heads {
  * after a head is no part of it. */
 thaw_status anatomy_find_heads(anatomy_heads *out, const anatomy_encoder *e, const fused_model *f,
                                const thaw_model *m, thaw_error *err);
+
+/* Whether `v` is a dense layer with tanh on the first token's vector. Of `e`, only the states and
+ * the width are needed. */
+bool anatomy_is_pooler(value *v, const anatomy_encoder *e, const fused_model *f);
 
 typedef struct anatomy {
     fused_model fused;

@@ -4,8 +4,7 @@
 #include "model/anatomy/parts.h"
 #include "passes/scores.h"
 
-/* Two layer norms after the last attention. */
-static thaw_status find_states(value **out, const graph *g, thaw_error *err) {
+thaw_status anatomy_find_states(value **out, const graph *g, thaw_error *err) {
     const value *attention = NULL;
     int norms = 0;
     *out = NULL;
@@ -102,7 +101,7 @@ static thaw_status take_attention(anatomy_layer *l, anatomy_encoder *e, const fu
 thaw_status anatomy_find_encoder(anatomy_encoder *out, fused_model *f, const thaw_model *m,
                                  thaw_error *err) {
     *out = (anatomy_encoder){.layer_count = fused_model_count(f, &op_attention)};
-    TRY(find_states(&out->states, &f->graph, err));
+    TRY(anatomy_find_states(&out->states, &f->graph, err));
     out->layers = arena_alloc(&f->memory, out->layer_count, sizeof *out->layers);
     if (!out->layers)
         return arena_fail(&f->memory, err);

@@ -241,7 +241,7 @@ static bool is_pretraining(const anatomy_heads *h) {
 /* Drops the heads that a stated task has no use for, and makes sure that one at most is left. */
 static thaw_status choose_head(const search *s) {
     anatomy_heads *h = s->heads;
-    thaw_task task = s->text->task;
+    thaw_task task = s->text->task == THAW_TASK_REGRESS ? THAW_TASK_CLASSIFY : s->text->task;
     anatomy_dense *of_task[] = {[THAW_TASK_CLASSIFY] = &h->classifier,
                                 [THAW_TASK_TAG] = &h->tagger,
                                 [THAW_TASK_ANSWER] = &h->spans,
@@ -275,9 +275,16 @@ static void read_spare(const search *s, value *v) {
         s->heads->pooler = found.pooler;
 }
 
+bool anatomy_is_pooler(value *v, const anatomy_encoder *e, const fused_model *f) {
+    anatomy_heads found = {0};
+    read_spare(&(search){&found, e, f, &(text_settings){0}, NULL}, v);
+    return found.pooler.matrix && found.pooler.value == skip_reshapes(v);
+}
+
 thaw_status anatomy_find_heads(anatomy_heads *out, const anatomy_encoder *e, const fused_model *f,
                                const thaw_model *m, thaw_error *err) {
-    *out = (anatomy_heads){.scores = m->text.scores};
+    *out = (anatomy_heads){.scores =
+                               m->text.task == THAW_TASK_REGRESS ? SCORES_FINAL : m->text.scores};
     search s = {out, e, f, &m->text, err};
     for (size_t i = 0; i < f->outputs.count; i++) {
         const char *name = f->outputs.items[i];
