@@ -56,7 +56,7 @@ THAW_API const thaw_scores *thaw_evaluation_scores(const thaw_evaluation *evalua
 THAW_API const thaw_label_scores *thaw_evaluation_label(const thaw_evaluation *evaluation,
                                                         size_t index);
 
-/* All of it, and the confusion table, as one JSON object; docs/training.md lists the fields. */
+/* All of it, and the confusion table, as one JSON object; docs/data.md lists the fields. */
 THAW_API thaw_status thaw_evaluation_json(char **out, const thaw_evaluation *evaluation,
                                           thaw_error *err);
 

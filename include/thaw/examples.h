@@ -1,4 +1,4 @@
-/* Labelled data, to train and to evaluate on. docs/training.md describes the files.
+/* Labelled data, to train and to evaluate on. docs/data.md describes the files.
  * Any number of threads may read a set of examples; one that adds to it must have it to itself. */
 #ifndef THAW_EXAMPLES_H
 #define THAW_EXAMPLES_H
@@ -10,11 +10,13 @@ typedef struct thaw_examples thaw_examples;
 
 typedef struct thaw_examples_options {
     size_t struct_size;
-    const char
-        *text_column; /* A header, a JSON key or a feature; NULL looks for the usual names. */
+    /* A header, a JSON key, a feature, an array, or a CoNLL column's number from 1. NULL looks for
+     * the usual names. */
+    const char *text_column;
     const char *pair_column;
     const char *label_column;
-    size_t limit; /* Read only that many examples; 0 for all. */
+    size_t limit;        /* Read only that many examples; 0 for all. */
+    bool for_evaluation; /* Of a `.npz` with several parts, take `x_test` and not `x_train`. */
     thaw_notice_fn notice;
     void *user;
 } thaw_examples_options;

@@ -16,7 +16,7 @@ thaw_status npy_parse(thaw_tensor **out, const char *bytes, size_t size, thaw_er
 /* Writes a numeric tensor. bfloat16, which NumPy lacks, is widened to float32. */
 thaw_status npy_write(output_file *f, const tensor *t, thaw_error *err);
 
-/* Adds each array of the archive to `into`. */
+/* Adds each array of the archive, which may be gzipped, to `into`. */
 thaw_status npz_read(thaw_tensors *into, const char *path, thaw_error *err);
 
 #endif

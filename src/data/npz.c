@@ -4,7 +4,9 @@
 #include <unzip.h>
 
 #include "base/buffer.h"
+#include "base/checked.h"
 #include "base/path.h"
+#include "data/stream.h"
 
 static thaw_status fail_damaged(thaw_error *err) {
     return FAIL(err, THAW_ERROR_DATA, "the .npz archive is damaged or cut short");
@@ -57,13 +59,78 @@ static thaw_status read_entries(thaw_tensors *into, unzFile zip, buffer *bytes, 
     return outcome == UNZ_END_OF_LIST_OF_FILE ? THAW_OK : fail_damaged(err);
 }
 
-thaw_status npz_read(thaw_tensors *into, const char *path, thaw_error *err) {
-    unzFile zip = unzOpen64(path);
+/* Closes `zip`, which is NULL if it could not be opened. */
+static thaw_status read_archive(thaw_tensors *into, unzFile zip, thaw_error *err) {
     if (!zip)
         return fail_damaged(err);
     buffer bytes = {0};
     thaw_status status = read_entries(into, zip, &bytes, err);
     buffer_free(&bytes);
     unzClose(zip);
+    return status;
+}
+
+/* minizip seeks, so it reads a gzipped archive from memory, through these callbacks. */
+typedef struct memory_file {
+    buffer bytes;
+    size_t at;
+} memory_file;
+
+static void *memory_open(void *file, const void *name, int mode) {
+    (void)name, (void)mode;
+    return file;
+}
+
+static uLong memory_read(void *unused, void *file, void *into, uLong size) {
+    (void)unused;
+    memory_file *f = file;
+    size = size_min(size, f->bytes.size - f->at);
+    memcpy(into, f->bytes.data + f->at, size);
+    f->at += size;
+    return size;
+}
+
+static ZPOS64_T memory_tell(void *unused, void *file) {
+    (void)unused;
+    return ((memory_file *)file)->at;
+}
+
+static long memory_seek(void *unused, void *file, ZPOS64_T offset, int origin) {
+    (void)unused;
+    memory_file *f = file;
+    size_t from = origin == ZLIB_FILEFUNC_SEEK_END   ? f->bytes.size
+                  : origin == ZLIB_FILEFUNC_SEEK_CUR ? f->at
+                                                     : 0;
+    if (offset > f->bytes.size - from)
+        return -1;
+    f->at = from + offset;
+    return 0;
+}
+
+static int memory_succeed(void *unused, void *file) {
+    (void)unused, (void)file;
+    return 0;
+}
+
+static thaw_status read_gzipped(thaw_tensors *into, stream *s, memory_file *f, thaw_error *err) {
+    while (!stream_ended(s) && f->bytes.size <= MAX_INPUT_SIZE)
+        TRY(stream_read(s, &f->bytes, err));
+    if (!stream_ended(s))
+        return FAIL(err, THAW_ERROR_DATA, "it is too large to unpack in memory; gunzip it first");
+    zlib_filefunc64_def calls = {memory_open, memory_read,    NULL,           memory_tell,
+                                 memory_seek, memory_succeed, memory_succeed, f};
+    return read_archive(into, unzOpen2_64("", &calls), err);
+}
+
+thaw_status npz_read(thaw_tensors *into, const char *path, thaw_error *err) {
+    stream *s;
+    TRY(stream_open(&s, path, err));
+    memory_file f = {0};
+    thaw_status status = stream_read(s, &f.bytes, err);
+    if (status == THAW_OK)
+        status = stream_is_compressed(s) ? read_gzipped(into, s, &f, err)
+                                         : read_archive(into, unzOpen64(path), err);
+    buffer_free(&f.bytes);
+    stream_close(s);
     return status;
 }

@@ -11,6 +11,9 @@ thaw_status records_open(thaw_records **out, const char *path, thaw_error *err);
 thaw_status records_next(thaw_tensors **out, thaw_records *r, thaw_error *err);
 void records_free(thaw_records *r);
 
+/* Whether the file starts with a record's length and its CRC. */
+bool records_recognize(const char *path);
+
 /* In records_write.c. */
 typedef struct record_writer record_writer;
 

@@ -72,6 +72,14 @@ static thaw_status hold(thaw_records *r, size_t size, thaw_error *err) {
     return THAW_OK;
 }
 
+bool records_recognize(const char *path) {
+    thaw_records *r = NULL;
+    bool found = records_open(&r, path, NULL) == THAW_OK && hold(r, HEADER_SIZE, NULL) == THAW_OK &&
+                 held(r) >= HEADER_SIZE && is_followed_by_its_crc(r->bytes.data, LENGTH_SIZE);
+    records_free(r);
+    return found;
+}
+
 static thaw_status refuse_header(const thaw_records *r, const char *cause, thaw_error *err) {
     return FAIL(err, THAW_ERROR_DATA, "%s%s", cause,
                 r->number == 1 ? "; is this a TFRecord file?" : "");

@@ -3,21 +3,23 @@
 #define THAW_DATA_ROW_FORMAT_H
 
 #include <inttypes.h>
-#include <thaw/data.h>
 
 #include "base/reporter.h"
 #include "data/columns.h"
 #include "data/lines.h"
+#include "data/rows.h"
 
 typedef struct row_settings {
     const char *name; /* Of the file, for notices. */
     thaw_rows_format format;
     column_names columns;
+    bool labelled;
     reporter reporter;
 } row_settings;
 
 typedef struct row_step {
-    thaw_row row;    /* Its line is 0 if there is no row yet. Valid until the next step. */
+    thaw_row row; /* Its line is 0 if there is no row yet. Valid until the next step. */
+    row_labels labels;
     bool line_again; /* The line only showed that the row before it had ended: push it again. */
 } row_step;
 
@@ -30,10 +32,13 @@ typedef struct row_format {
     void (*clear)(void *state);
 } row_format;
 
-extern const row_format json_rows, table_rows;
+extern const row_format conll_rows, json_rows, table_rows;
 
 /* Whether a first line is a table's header beyond reasonable doubt, and not a sentence. */
 bool table_has_header(const row_settings *settings, const text_line *line);
+
+/* Whether a first line is CoNLL beyond reasonable doubt: a word and an entity's tag. */
+bool conll_has_tag(const text_line *line);
 
 /* Whether the line holds nothing but spaces and the characters of `filler`. */
 bool line_is_blank(const text_line *line, const char *filler);

@@ -43,6 +43,11 @@ static bool ends_with(const char *path, size_t size, const char *ending) {
     return size >= length && strncasecmp(path + size - length, ending, length) == 0;
 }
 
+static bool name_ends_with(const char *path, const char *ending) {
+    size_t size = strlen(path);
+    return ends_with(path, ends_with(path, size, ".gz") ? size - strlen(".gz") : size, ending);
+}
+
 static thaw_rows_format format_of_name(const char *path) {
     static const struct {
         const char *ending;
@@ -50,11 +55,8 @@ static thaw_rows_format format_of_name(const char *path) {
     } known[] = {{".jsonl", THAW_ROWS_JSON_LINES}, {".ndjson", THAW_ROWS_JSON_LINES},
                  {".json", THAW_ROWS_JSON_LINES},  {".csv", THAW_ROWS_CSV},
                  {".tsv", THAW_ROWS_TSV},          {".tab", THAW_ROWS_TSV}};
-    size_t size = strlen(path);
-    if (ends_with(path, size, ".gz"))
-        size -= strlen(".gz");
     for (size_t i = 0; i < COUNT_OF(known); i++)
-        if (ends_with(path, size, known[i].ending))
+        if (name_ends_with(path, known[i].ending))
             return known[i].format;
     return THAW_ROWS_AUTO;
 }
@@ -83,12 +85,31 @@ static const row_format *format_of_content(const row_settings *settings, const t
     return &table_rows;
 }
 
+static bool is_named_conll(const char *path) {
+    static const char *const endings[] = {".conll", ".conllu", ".iob", ".iob2", ".bio", ".bmes"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (name_ends_with(path, endings[i]))
+            return true;
+    return false;
+}
+
+/* CoNLL goes by many names, `.tsv` among them. It is never a mere guess, since a table of texts
+ * that has no header could pass for one long sentence. */
+static const row_format *format_of_labelled(const row_settings *settings, const text_line *first) {
+    if (settings->format == THAW_ROWS_JSON_LINES || starts_an_object(first))
+        return &json_rows;
+    bool is_conll = is_named_conll(settings->name) ||
+                    (first->text && settings->format != THAW_ROWS_CSV && conll_has_tag(first));
+    return is_conll ? &conll_rows : &table_rows;
+}
+
 static thaw_status choose_format(thaw_rows *r, thaw_error *err) {
     static const row_format *const formats[] = {[THAW_ROWS_LINES] = &plain_rows,
                                                 [THAW_ROWS_JSON_LINES] = &json_rows,
                                                 [THAW_ROWS_CSV] = &table_rows,
                                                 [THAW_ROWS_TSV] = &table_rows};
-    const row_format *format = formats[r->settings.format];
+    const row_format *format = r->settings.labelled ? format_of_labelled(&r->settings, &r->line)
+                                                    : formats[r->settings.format];
     r->format = format ? format : format_of_content(&r->settings, &r->line);
     r->state = arena_alloc(&r->memory, 1, size_max(r->format->state_size, 1));
     return r->state ? THAW_OK : arena_fail(&r->memory, err);
@@ -101,6 +122,8 @@ static thaw_status advance(thaw_rows *r, bool wait, thaw_error *err) {
             TRY(lines_next(&r->line, r->lines, wait, err));
         if (!r->line.text && !lines_ended(r->lines))
             break;
+        if (!r->format && r->settings.labelled && r->line.text && line_is_blank(&r->line, "\t"))
+            continue;
         if (!r->format)
             TRY(choose_format(r, err));
         r->step = (row_step){0};
@@ -163,6 +186,26 @@ thaw_status rows_open(thaw_rows **out, const char *path, const thaw_rows_options
     else
         rows_free(r);
     return status;
+}
+
+thaw_status rows_open_labelled(thaw_rows **out, const char *path,
+                               const thaw_examples_options *options, thaw_error *err) {
+    thaw_rows_options of_texts = {.text_column = options->text_column,
+                                  .pair_column = options->pair_column,
+                                  .notice = options->notice,
+                                  .user = options->user};
+    TRY(rows_open(out, path, &of_texts, err));
+    row_settings *s = &(*out)->settings;
+    s->labelled = true;
+    if (keep(&s->columns.of[COLUMN_LABEL], *out, options->label_column))
+        return THAW_OK;
+    rows_free(*out);
+    *out = NULL;
+    return FAIL_MEMORY(err);
+}
+
+const row_labels *rows_labels(const thaw_rows *rows) {
+    return &rows->step.labels;
 }
 
 void rows_free(thaw_rows *rows) {

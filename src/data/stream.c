@@ -68,6 +68,10 @@ bool stream_ended(const stream *s) {
     return s->ended;
 }
 
+bool stream_is_compressed(const stream *s) {
+    return s->gzipped;
+}
+
 static thaw_status fill(stream *s, thaw_error *err) {
     ssize_t got;
     while ((got = read(s->descriptor, s->chunk, CHUNK)) < 0) {

@@ -24,4 +24,7 @@ thaw_status stream_read(stream *s, buffer *into, thaw_error *err);
 bool stream_ready(const stream *s);
 bool stream_ended(const stream *s);
 
+/* Known after the first read. */
+bool stream_is_compressed(const stream *s);
+
 #endif

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/checked.h"
+
 enum { MAX_TITLE_LINES = 20 };
 
 static const char delimiters[] = ",\t;|";
@@ -21,13 +23,17 @@ static bool is_padded(byte_string line, char delimiter) {
     return false;
 }
 
+static thaw_status split_header(cells *c, dialect d, const text_line *line, thaw_error *err) {
+    byte_string text = {line->text, line->size};
+    if (cells_split(c, d, text) == SPLIT_WHOLE || cells_split_plainly(c, d, text) == SPLIT_WHOLE)
+        return THAW_OK;
+    return FAIL_MEMORY(err);
+}
+
 static thaw_status read_with(reading *out, char delimiter, cells *c, const row_settings *settings,
                              const text_line *line, thaw_error *err) {
-    byte_string text = {line->text, line->size};
-    dialect d = {delimiter, is_padded(text, delimiter)};
-    split_outcome outcome = cells_split(c, d, text);
-    if (outcome != SPLIT_WHOLE && cells_split_plainly(c, d, text) != SPLIT_WHOLE)
-        return FAIL_MEMORY(err);
+    dialect d = {delimiter, is_padded((byte_string){line->text, line->size}, delimiter)};
+    TRY(split_header(c, d, line, err));
     *out = (reading){.header = {.dialect = d, .width = c->list.count}};
     for (size_t i = 0; i < c->list.count; i++)
         if (c->list.items[i].size > 0) {
@@ -69,34 +75,48 @@ bool table_has_header(const row_settings *settings, const text_line *line) {
     return found;
 }
 
-static thaw_status give_up(const header_search *search, thaw_error *err) {
-    return FAIL(err, THAW_ERROR_DATA, "%s. Bare texts with no header need --data-format lines",
-                search->complaint.message);
+static thaw_status give_up(const header_search *search, const row_settings *settings,
+                           thaw_error *err) {
+    return FAIL(err, THAW_ERROR_DATA, "%s. %s", search->complaint.message,
+                settings->labelled ? "A table needs a header, and CoNLL a name that ends in .conll"
+                                   : "Bare texts with no header need --data-format lines");
+}
+
+static thaw_status find_label(table_header *header, header_search *search, cells *c,
+                              const row_settings *settings, const text_line *line,
+                              thaw_error *err) {
+    TRY(split_header(c, header->dialect, line, err));
+    thaw_status status = columns_find_label(&header->places.of[COLUMN_LABEL], &settings->columns,
+                                            c->list.items, c->list.count, err);
+    if (status == THAW_OK)
+        status = column_choice_keep(&search->found, &header->places, c->list.items, err);
+    if (status != THAW_OK)
+        error_prefix(err, "line %" PRIu64, line->number);
+    return status;
 }
 
 thaw_status header_search_push(table_header *header, header_search *search, cells *c,
                                const row_settings *settings, const text_line *line,
                                thaw_error *err) {
     if (!line->text)
-        return search->titles > 0 ? give_up(search, err) : THAW_OK;
+        return search->titles > 0 ? give_up(search, settings, err) : THAW_OK;
     if (line_is_blank(line, delimiters))
         return THAW_OK;
     reading r;
     TRY(read_best(&r, c, settings, line, err));
     if (r.header.line == 0) {
-        if (search->titles++ == 0 || r.filled > search->widest) {
-            search->widest = r.filled;
+        if (search->titles++ == 0 || (search->widest <= 1 && r.filled > 1))
             search->complaint = r.complaint;
-        }
-        return search->titles > MAX_TITLE_LINES ? give_up(search, err) : THAW_OK;
+        search->widest = size_max(search->widest, r.filled);
+        return search->titles > MAX_TITLE_LINES ? give_up(search, settings, err) : THAW_OK;
     }
     /* A title is narrower than its table. Otherwise this is a row with a header's word in it. */
     if (search->widest > 1 && search->widest >= r.filled)
-        return give_up(search, err);
+        return give_up(search, settings, err);
     if (search->titles > 0)
         report_notice(&settings->reporter,
                       "%s: line %" PRIu64 " is taken as the header; what is above it is skipped",
                       settings->name, line->number);
     *header = r.header;
-    return THAW_OK;
+    return settings->labelled ? find_label(header, search, c, settings, line, err) : THAW_OK;
 }

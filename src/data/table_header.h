@@ -16,7 +16,8 @@ typedef struct table_header {
 typedef struct header_search {
     size_t titles;        /* Lines that were not the header. */
     size_t widest;        /* The most cells filled in one of them, */
-    thaw_error complaint; /* and what that one lacked. */
+    thaw_error complaint; /* and what the first with several lacked. */
+    column_choice found;  /* For labelled rows, the header's names. The owner frees it. */
 } header_search;
 
 /* Takes the next line, or at the end one without text, and fills `header` if this is it. */

@@ -3,6 +3,8 @@
  *
  * Spreadsheets quote TSV cells by the CSV rules, while most data sets leave quotes as they are.
  * So a line is read by the CSV rules if that makes a row of it, and otherwise plainly. */
+#include <string.h>
+
 #include "data/table_header.h"
 
 /* A row whose quoted cell goes on in the next line. */
@@ -55,6 +57,10 @@ static thaw_status fail_quote(uint64_t line, const char *fault, thaw_error *err)
                      fault);
 }
 
+static bool holds(byte_string cell, const buffer *name) {
+    return cell.size == name->size && memcmp(cell.data, name->data, cell.size) == 0;
+}
+
 /* Makes a row of what the last split gave, or notes that it is still open. */
 static thaw_status conclude(row_step *step, table_state *s, split_outcome outcome, uint64_t line,
                             thaw_error *err) {
@@ -76,6 +82,12 @@ static thaw_status conclude(row_step *step, table_state *s, split_outcome outcom
     if (place[COLUMN_PAIR] != NO_COLUMN)
         pair = s->cells.list.items[place[COLUMN_PAIR]];
     step->row = (thaw_row){{text.data, text.size, pair.data, pair.size}, line};
+    if (place[COLUMN_LABEL] == NO_COLUMN)
+        return THAW_OK;
+    step->labels.label = s->cells.list.items[place[COLUMN_LABEL]];
+    if (holds(step->labels.label, &s->search.found.label) && holds(text, &s->search.found.text))
+        return FAIL_LINE(err, line,
+                         "the header is repeated, as where files were joined; take it out");
     return THAW_OK;
 }
 
@@ -145,6 +157,7 @@ static thaw_status push(row_step *step, void *state, const row_settings *setting
 static void clear(void *state) {
     table_state *s = state;
     cells_free(&s->cells);
+    column_choice_free(&s->search.found);
     buffer_free(&s->stray);
 }
 
