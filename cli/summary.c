@@ -191,6 +191,7 @@ static void print_memory(json_object *memory) {
 
 void print_summary(json_object *description, bool list_tensors) {
     print_field("format", member(description, "format"));
+    print_field("precision", member(description, "precision"));
     print_field("task", member(description, "task"));
     print_names("labels", member(description, "labels"));
     print_field("vocabulary", member(description, "vocabulary"));

@@ -31,6 +31,7 @@ thaw_layer(formats
         safetensors/reader.c safetensors/safetensors.c safetensors/writer.c
         strip/bundle.c strip/checkpoint.c strip/graph_edit.c strip/meta_graph.c strip/prune.c
         strip/saved_model.c strip/selection.c strip/strip.c
-        thaw/fields.c thaw/graph_reader.c thaw/graph_writer.c thaw/layout.c thaw/open.c thaw/save.c
+        thaw/fields.c thaw/graph_reader.c thaw/graph_writer.c thaw/layout.c thaw/narrow.c
+        thaw/open.c thaw/save.c
     USES model ops text
     LIBRARIES ${SNAPPY_LIBRARY} PkgConfig::MINIZIP)

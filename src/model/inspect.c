@@ -6,6 +6,7 @@
 
 #include "base/checksum.h"
 #include "base/json.h"
+#include "graph/narrowing.h"
 #include "model/dot.h"
 #include "model/text_program.h"
 #include "model/trial.h"
@@ -131,6 +132,8 @@ static thaw_status put_tensors(buffer *out, const thaw_model *m, bool checksums,
         const weight *w = m->weights.items[i];
         tensor_type type = type_of_shape(w->dtype, &w->shape);
         put_type(out, w->name, &type);
+        if (weight_stored_dtype(w) != w->dtype)
+            put_field(out, "stored", dtype_name(weight_stored_dtype(w)));
         put_field(out, "role", weight_role_name(w->role));
         put_count(out, "bytes", weight_content_bytes(w), true);
         if (checksums && w->dtype != THAW_STRING)
@@ -272,6 +275,7 @@ thaw_status model_inspect(char **out, const thaw_model *m, const thaw_inspect_op
     buffer json = {0};
     buffer_puts(&json, "{");
     put_field(&json, "format", m->format);
+    put_field(&json, "precision", precision_name(m->precision));
     put_text_use(&json, m);
     put_signatures(&json, m);
     put_trial(&json, m, options);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "model/text_inputs.h"
+#include "model/text_program.h"
 #include "ops/ops.h"
 
 /* An open first axis is taken for the batch, and any other for the tokens. */
@@ -53,6 +53,19 @@ thaw_status trial_compile(trial *t, const thaw_model *m, const thaw_inspect_opti
         status = passes_optimize(&g, &t->lasting, err);
     if (status == THAW_OK)
         status = program_create(&t->program, &g, &t->weights, err);
+    graph_free(&g);
+    return status;
+}
+
+thaw_status trial_compile_for_text(trial *t, const thaw_model *m, thaw_error *err) {
+    TRY(model_check_graph(m, err));
+    TRY(model_require_signature(m, err));
+    graph g = {0};
+    program *p = NULL;
+    thaw_status status = text_program_plan(&(text_program){0}, &g, m, &t->lasting, NULL, err);
+    if (status == THAW_OK)
+        status = program_create(&p, &g, &t->weights, err);
+    program_free(p);
     graph_free(&g);
     return status;
 }

@@ -16,6 +16,9 @@ typedef struct trial {
 /* Free `t` whatever the outcome. */
 thaw_status trial_compile(trial *t, const thaw_model *m, const thaw_inspect_options *options,
                           thaw_error *err);
+
+/* After that, whatever its outcome: adds to `weights` what a prediction would ask for. */
+thaw_status trial_compile_for_text(trial *t, const thaw_model *m, thaw_error *err);
 void trial_free(trial *t);
 
 #endif

@@ -88,24 +88,68 @@ static void load_now(graph_reader *g, weight *w) {
     w->data = elements;
 }
 
-static void read_tensor(graph_reader *g) {
-    const char *name = take_optional_text(&g->in);
-    weight_role role = (weight_role)take_word(&g->in, &native_roles);
-    const char *key = take_text(&g->in);
-    bool eager = take_number(&g->in, 1);
+/* NULL on failure. */
+static const weight *claim(graph_reader *g, const char *key) {
     const weight *stored = safetensors_find(g->container, key);
     if (!stored || g->claimed[stored - g->container->tensors.items]) {
         builder_fail(&g->b, THAW_ERROR_MODEL, "tensor \"%.200s\" is %s", key,
                      stored ? "claimed twice" : "not in the file");
-        return;
+        return NULL;
     }
     g->claimed[stored - g->container->tensors.items] = true;
+    return stored;
+}
+
+static void read_scales(graph_reader *g, weight *w, const char *key) {
+    const weight *stored = claim(g, key);
+    if (!stored)
+        return;
+    weight scales = *stored;
+    if (scales.dtype != THAW_FLOAT32 ||
+        !narrow_channels(&w->coding.channels, &w->shape, &scales.shape))
+        fields_damaged(&g->in, "a tensor's scales do not fit it");
+    load_now(g, &scales);
+    w->coding.scales = scales.data;
+    for (size_t i = 0; fields_ok(&g->in) && i < w->coding.channels.count; i++)
+        if (!quantize_scale_is_valid(w->coding.scales[i]))
+            fields_damaged(&g->in, "a scale is out of range");
+}
+
+/* Turns the tensor as the container has it into the float32 one that it stands for. */
+static void take_coding(graph_reader *g, weight *w) {
+    const char *scales = take_optional_text(&g->in);
+    if (w->dtype != (scales ? THAW_INT8 : THAW_BFLOAT16))
+        fields_damaged(&g->in, "a narrow tensor is neither int8 with scales nor bfloat16 without");
+    w->coding.dtype = w->dtype;
+    w->dtype = THAW_FLOAT32;
+    if (scales && fields_ok(&g->in))
+        read_scales(g, w, scales);
+}
+
+static void read_stored(graph_reader *g, bool narrow) {
+    const char *name = take_optional_text(&g->in);
+    weight_role role = (weight_role)take_word(&g->in, &native_roles);
+    const char *key = take_text(&g->in);
+    bool eager = take_number(&g->in, 1);
+    const weight *stored = claim(g, key);
+    if (!stored)
+        return;
     weight w = *stored;
+    if (narrow)
+        take_coding(g, &w);
     if (eager)
         load_now(g, &w);
     w.name = name;
     w.role = role;
     keep_weight(g, &w);
+}
+
+static void read_tensor(graph_reader *g) {
+    read_stored(g, false);
+}
+
+static void read_narrow(graph_reader *g) {
+    read_stored(g, true);
 }
 
 /* NULL for one that is left out. */
@@ -258,6 +302,10 @@ static void read_signature(graph_reader *g) {
     take_ports(g, &s->outputs);
 }
 
+static void read_precision(graph_reader *g) {
+    g->model->precision = (thaw_precision)take_word(&g->in, &native_precisions);
+}
+
 static void read_task(graph_reader *g) {
     g->model->text.task = (thaw_task)take_word(&g->in, &native_tasks);
 }
@@ -339,6 +387,8 @@ static const struct {
     {"end", read_end},
     {"literal", read_literal},
     {"tensor", read_tensor},
+    {"narrow", read_narrow},
+    {"precision", read_precision},
     {"source", read_source},
     {"signature", read_signature},
     {"role", read_role},

@@ -49,6 +49,24 @@ static bool is_eager(const weight *w) {
     return w->data && !(w->name && dtype_is_float(w->dtype) && weight_bytes(w) > MAX_INLINE_BYTES);
 }
 
+/* Lists the narrow elements in the place of `entry`, and then any scales; and ends the record. */
+static thaw_status put_narrowing(graph_writer *g, weight *entry, const narrow_weight *narrow) {
+    stored_tensors *stored = g->stored;
+    const char *key = entry->name;
+    *entry = (weight){key, .dtype = narrow->coding.dtype, .shape = narrow->source->shape};
+    if (!name_table_put(&stored->narrowed, key, strlen(key), narrow->index))
+        return FAIL_MEMORY(g->err);
+    weight scales = {
+        .dtype = THAW_FLOAT32, .shape = narrow->scales_shape, .data = narrow->coding.scales};
+    if (scales.data) {
+        scales.name = arena_printf(&stored->names, NATIVE_SCALES "%s", key);
+        if (!scales.name || !VEC_PUSH(&stored->list, scales))
+            return FAIL_MEMORY(g->err);
+    }
+    put_optional_text(g->out, scales.name);
+    return THAW_OK;
+}
+
 static thaw_status put_tensor(graph_writer *g, const weight *w, size_t number) {
     weight entry = *w;
     if (!can_be_key(g, w->name))
@@ -56,12 +74,14 @@ static thaw_status put_tensor(graph_writer *g, const weight *w, size_t number) {
     if (!entry.name || !name_table_put(&g->keys, entry.name, strlen(entry.name), number) ||
         !VEC_PUSH(&g->stored->list, entry))
         return FAIL_MEMORY(g->err);
-    put_text(g->out, "tensor");
+    const narrow_weight *narrow = narrow_plan_find(&g->stored->narrowing, w);
+    put_text(g->out, narrow ? "narrow" : "tensor");
     put_optional_text(g->out, w->name);
     put_text(g->out, native_roles.words[w->role]);
     put_text(g->out, entry.name);
     put_number(g->out, is_eager(w));
-    return THAW_OK;
+    return narrow ? put_narrowing(g, &g->stored->list.items[g->stored->list.count - 1], narrow)
+                  : THAW_OK;
 }
 
 /* `place` is where the model keeps its pointer: the table borrows that as the key. */
@@ -255,6 +275,8 @@ static thaw_status put_model(graph_writer *g, const thaw_model *m) {
         TRY(put_node(g, m->graph.nodes.items[i]));
     for (size_t i = 0; i < m->signatures.count; i++)
         put_signature(g->out, &m->signatures.items[i]);
+    if (m->precision != THAW_PRECISION_FP32)
+        put_choice(g->out, "precision", &native_precisions, m->precision);
     put_text_settings(g->out, &m->text);
     put_training_hints(g->out, &m->training);
     return g->out->failed ? FAIL_MEMORY(g->err) : THAW_OK;

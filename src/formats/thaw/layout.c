@@ -33,6 +33,9 @@ const word_list native_optimizers = {"optimizer",
                                       [THAW_OPTIMIZER_ADAM] = "adam",
                                       [THAW_OPTIMIZER_ADAMW] = "adamw"}};
 
+const word_list native_precisions = {
+    "precision", {[THAW_PRECISION_BF16] = "bf16", [THAW_PRECISION_INT8] = "int8"}};
+
 const word_list native_poolings = {"pooling",
                                    {[THAW_POOLING_MEAN] = "mean",
                                     [THAW_POOLING_CLS] = "cls",

@@ -4,7 +4,7 @@
 #define THAW_FORMATS_NATIVE_LAYOUT_H
 
 #include "formats/safetensors/safetensors.h"
-#include "model/model.h"
+#include "formats/thaw/narrow.h"
 
 #define NATIVE_VERSION_KEY "thaw_format"
 #define NATIVE_VERSION "1"
@@ -12,6 +12,7 @@
 #define NATIVE_PREFIX "__thaw__/"
 #define NATIVE_GRAPH NATIVE_PREFIX "graph"
 #define NATIVE_TOKENIZER NATIVE_PREFIX "tokenizer.json"
+#define NATIVE_SCALES NATIVE_PREFIX "scales/" /* And then the key of their weight. */
 #define NATIVE_CHECKSUMS NATIVE_PREFIX "checksums"
 
 /* An opened file's `format` is this and then the source's, which so survives another save. */
@@ -27,8 +28,8 @@ typedef struct word_list {
 /* The number of a word, or -1. */
 int word_list_find(const word_list *list, const char *word);
 
-extern const word_list native_tasks, native_poolings, native_scores, native_inputs, native_roles,
-    native_attr_kinds, native_losses, native_optimizers;
+extern const word_list native_tasks, native_precisions, native_poolings, native_scores,
+    native_inputs, native_roles, native_attr_kinds, native_losses, native_optimizers;
 
 /* The last entry of the checksums: one over what the header says of `tensors`, and their own
  * checksums. They are in the order of their names; that of the checksums is passed over. */
@@ -38,9 +39,11 @@ uint32_t native_seal(const weight *tensors, size_t count);
 
 /* The weights that go into the container, each under the name it has there. */
 typedef struct stored_tensors {
-    VEC(weight) list;
+    VEC(weight) list; /* Of one that is narrowed, only the name, the type and the shape. */
     arena names;
-    bool takes_state; /* An optimizer's, even if no node reads it. */
+    narrow_plan narrowing;
+    name_table narrowed; /* From a name in `list`, into the plan's weights. */
+    bool takes_state;    /* An optimizer's, even if no node reads it. */
 } stored_tensors;
 
 /* Appends the model's records to `out`, and the weights that they refer to to `stored`. */

@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "formats/thaw/layout.h"
 #include "formats/thaw/native.h"
@@ -17,6 +18,7 @@ static thaw_status add_bytes(file_draft *d, const char *name, const void *data, 
 
 /* The checksums go last, so that each weight is read only once. */
 static thaw_status list_tensors(file_draft *d, const thaw_model *m, thaw_error *err) {
+    TRY(narrow_plan_make(&d->stored.narrowing, m, err));
     TRY(native_write_graph(&d->graph, &d->stored, m, err));
     TRY(add_bytes(d, NATIVE_GRAPH, d->graph.data, d->graph.size, err));
     if (m->text.tokenizer) {
@@ -33,6 +35,14 @@ static thaw_status list_tensors(file_draft *d, const thaw_model *m, thaw_error *
     return add_bytes(d, NATIVE_CHECKSUMS, d->checksums, (count + 1) * sizeof *d->checksums, err);
 }
 
+static thaw_status write_tensor(output_file *out, const stored_tensors *stored, weight *w,
+                                thaw_error *err) {
+    size_t index = name_table_get(&stored->narrowed, w->name, strlen(w->name));
+    if (index == NAME_ABSENT)
+        return safetensors_write_tensor(&w->checksum, out, w, err);
+    return narrow_write(&w->checksum, out, stored->narrowing.weights.items[index], err);
+}
+
 static thaw_status write_file(output_file *out, file_draft *d, const thaw_model *m,
                               thaw_error *err) {
     TRY(list_tensors(d, m, err));
@@ -40,7 +50,7 @@ static thaw_status write_file(output_file *out, file_draft *d, const thaw_model 
     size_t count = d->stored.list.count - 1;
     TRY(safetensors_write_header(out, NATIVE_VERSION_KEY, NATIVE_VERSION, tensors, count + 1, err));
     for (size_t i = 0; i < count; i++)
-        TRY(safetensors_write_tensor(&tensors[i].checksum, out, &tensors[i], err));
+        TRY(write_tensor(out, &d->stored, &tensors[i], err));
     safetensors_sort(tensors, count);
     for (size_t i = 0; i < count; i++)
         d->checksums[i] = tensors[i].checksum;
@@ -51,15 +61,19 @@ static thaw_status write_file(output_file *out, file_draft *d, const thaw_model 
 static thaw_status save(const thaw_model *m, const char *path, bool replace, bool takes_state,
                         thaw_error *err) {
     output_file *out;
-    TRY(output_file_open(&out, path, replace, err));
+    output_set files = {replace};
     file_draft d = {.stored = {.takes_state = takes_state}};
-    thaw_status status = write_file(out, &d, m, err);
+    thaw_status status = output_set_open(&out, &files, path, err);
+    if (status == THAW_OK)
+        status = write_file(out, &d, m, err);
     buffer_free(&d.graph);
     buffer_free(&d.tokenizer);
     free(d.stored.list.items);
     arena_free(&d.stored.names);
+    narrow_plan_free(&d.stored.narrowing);
+    name_table_free(&d.stored.narrowed);
     free(d.checksums);
-    return output_file_finish(out, status, err);
+    return output_set_finish(&files, status, err);
 }
 
 thaw_status native_save(const thaw_model *m, const char *path, bool replace, thaw_error *err) {
