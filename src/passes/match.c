@@ -50,7 +50,7 @@ bool match_row_vector(const value *v, dim width) {
 const op_def *match_fused_activation(const value *v) {
 #define OP_ADDRESS(name) &op_##name,
     static const op_def *const ops[] = {ELEMENTWISE_OPS(OP_ADDRESS) NULL};
-    int64_t f = v->producer->attrs[LINEAR_ACTIVATION].i;
+    int64_t f = v->producer->attrs[value_is(v, &op_conv) ? CONV_ACTIVATION : LINEAR_ACTIVATION].i;
     for (const op_def *const *op = ops; *op && f != ACTIVATION_NONE; op++)
         if (op_activation(*op) == f)
             return *op;

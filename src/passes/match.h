@@ -25,7 +25,7 @@ value *skip_reshapes(value *v);
 /* Whether `v` broadcasts over rows of `width` as one vector: all its other axes are 1. */
 bool match_row_vector(const value *v, dim width);
 
-/* The op that does what the linear `v` has fused as its activation, or NULL. */
+/* The op that does what the linear or convolution `v` has fused as its activation, or NULL. */
 const op_def *match_fused_activation(const value *v);
 
 /* Element `index` of `axes` as an axis of a tensor of rank `rank`, or -1 if that is not known. */

@@ -1,4 +1,5 @@
 /* How each op's rows follow from its operands'. See pack_rows.h. */
+#include "ops/training.h"
 #include "passes/match.h"
 #include "passes/pack_rows.h"
 
@@ -55,7 +56,16 @@ static value *pack_elementwise(packer *p, const value *v, request rows) {
     return spread_over_rows(p, result, pack_width(p, v, rows.kind), rows);
 }
 
-/* Linear, layer norm and softmax: each row alone, with fixed parameters. */
+/* A batch norm is here only in training, where it is to see the real rows and no others. */
+static bool goes_row_by_row(const value *v) {
+    const op_def *op = v->producer->op;
+    if (op == &op_matmul)
+        return !v->producer->attrs[MATMUL_TRANSPOSE_A].i && value_input(v, 1)->type.rank == 2;
+    return op == &op_linear || op == &op_layer_norm || op == &op_softmax || op == &op_log_softmax ||
+           op == &op_drop || op == &op_batch_norm;
+}
+
+/* Each row alone, with fixed parameters. */
 static value *pack_row_by_row(packer *p, const value *v, request rows) {
     value *inputs[OP_PADDED_INPUTS] = {0};
     for (size_t i = 0; i < v->producer->input_count; i++) {
@@ -208,7 +218,7 @@ value *pack_op(packer *p, const value *v, request rows) {
         return pack(p, value_input(v, 0), rows);
     if ((op->flags & OP_ELEMENTWISE) || op == &op_broadcast)
         return pack_elementwise(p, v, rows);
-    if (op == &op_linear || op == &op_layer_norm || op == &op_softmax || op == &op_log_softmax)
+    if (goes_row_by_row(v))
         return pack_row_by_row(p, v, rows);
     if (op_is_reduction(op) || op == &op_argmax || op == &op_argmin || op == &op_concat ||
         op == &op_split)

@@ -36,13 +36,17 @@ void engine_free(engine *e);
 const parameter *engine_parameters(const engine *e, size_t *count);
 
 /* Adds to the gradients that of the batch's summed loss over `total`, and gives that loss. `total`
- * is the `counted` of all the batches of this update. Dropout depends on `seed` alone. */
+ * is the `counted` of all the batches of this update. Dropout depends on `seed` alone. A failure
+ * clears the gradients. */
 thaw_status engine_add_batch(double *loss, engine *e, const batch *b, size_t total, uint64_t seed,
                              thaw_error *err);
 
-/* Clips the gradients, makes update number `step`, counting from 1, and clears them. Returns their
+/* The gradient so far of parameter `index`, or NULL if it has none. */
+const float *engine_gradient(const engine *e, size_t index);
+
+/* Clips the gradients, makes update `number`, counting from 1, and clears them. Returns their
  * norm before clipping; if that is not finite, no parameter changes. */
-double engine_update(engine *e, double learning_rate, uint64_t step);
+double engine_update(engine *e, double learning_rate, uint64_t number);
 
 /* Clears the gradients, and changes no parameter. */
 void engine_discard(engine *e);
