@@ -30,6 +30,27 @@ static void put_keras_family(const keras_family *family) {
     puts(" |");
 }
 
+static void put_training(void) {
+    puts("\n## In training\n\n"
+         "All arithmetic on float32 has a gradient, except these. Training refuses them by name, "
+         "unless every weight before them is frozen.\n\n"
+         "- Branches, loops, tensor lists and recurrent layers.\n"
+         "- Scatters, segment reductions and ragged tensors.\n"
+         "- `Lgamma`, and running totals other than sums.\n"
+         "- Arithmetic in float16, bfloat16 or float64.\n\n"
+         "| op or layer | in training |\n| --- | --- |\n"
+         "| `Dropout`, `SpatialDropout1D` to `3D` | drops, following `noise_shape` |\n"
+         "| `AlphaDropout`, `GaussianDropout`, `GaussianNoise`, `ActivityRegularization`, the "
+         "`Random` image layers | change nothing. Regularizers and constraints on weights are not "
+         "applied either |\n"
+         "| `BatchNormalization` | uses each batch's statistics and moves its own. It keeps to its "
+         "own if it is not trainable, has several axes or `renorm`, or in Keras 2 is called with "
+         "`training=False` |\n"
+         "| `FusedBatchNorm` with stored statistics and channels last | the same, with a momentum "
+         "of 0.99 |\n"
+         "| `StopGradient` | lets the gradient through |");
+}
+
 int main(void) {
     puts("# Ops and layers\n\n"
          "Only what a model's wanted outputs need has to be here, and `thaw inspect` lists what is "
@@ -42,5 +63,6 @@ int main(void) {
     for (const keras_family *family = keras_families; family->name; family++)
         put_keras_family(family);
     put_keras_family(&(keras_family){"functions used as layers", keras_functions});
+    put_training();
     return ferror(stdout);
 }

@@ -1,6 +1,7 @@
 /* Ops that trade spatial size for batch or channels, a block of neighbouring pixels at a time. */
 #include <string.h>
 
+#include "ops/gradients.h"
 #include "ops/operands.h"
 #include "ops/walk.h"
 
@@ -51,16 +52,25 @@ static thaw_status eval_depth_blocks(const op_call *c) {
     return THAW_OK;
 }
 
-#define DEPTH_OP(op)                                                                               \
+/* The `row` of each op is its opposite. */
+static void gradient(const op_backward *g) {
+    const value *y = g->node->outputs;
+    g->in[0] = BUILD_WITH(g->b, g->node->op->row, g->node->attrs, g->out[0], value_input(y, 1),
+                          value_input(y, 2));
+}
+
+#define DEPTH_OP(op, opposite)                                                                     \
     const op_def op_##op = {.name = #op,                                                           \
                             .min_inputs = 1,                                                       \
                             .max_inputs = 1,                                                       \
                             .attrs = {{"block_size", ATTR_INT}},                                   \
                             .infer = infer_depth_blocks,                                           \
-                            .eval = eval_depth_blocks}
+                            .eval = eval_depth_blocks,                                             \
+                            .gradient = gradient,                                                  \
+                            .row = &op_##opposite}
 
-DEPTH_OP(depth_to_space);
-DEPTH_OP(space_to_depth);
+DEPTH_OP(depth_to_space, space_to_depth);
+DEPTH_OP(space_to_depth, depth_to_space);
 
 enum { BATCH_X, BATCH_BLOCK, BATCH_MARGINS };
 
@@ -144,12 +154,14 @@ static thaw_status eval_batch_blocks(const op_call *c) {
     return THAW_OK;
 }
 
-#define BATCH_OP(op)                                                                               \
+#define BATCH_OP(op, opposite)                                                                     \
     const op_def op_##op = {.name = #op,                                                           \
                             .min_inputs = 3,                                                       \
                             .max_inputs = 3,                                                       \
                             .infer = infer_batch_blocks,                                           \
-                            .eval = eval_batch_blocks}
+                            .eval = eval_batch_blocks,                                             \
+                            .gradient = gradient,                                                  \
+                            .row = &op_##opposite}
 
-BATCH_OP(space_to_batch);
-BATCH_OP(batch_to_space);
+BATCH_OP(space_to_batch, batch_to_space);
+BATCH_OP(batch_to_space, space_to_batch);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/pool.h"
+#include "ops/gradients.h"
 #include "ops/window.h"
 
 /* A block has enough rows to pay for reading the filter, unless they are very long. */
@@ -52,7 +53,7 @@ typedef struct {
 
 static convolution convolution_of(const op_call *c, const shape *over, const shape *result) {
     const shape *filter = &c->in[WINDOW_KERNEL]->shape;
-    bool depthwise = c->node->op == &op_conv && c->attrs[CONV_DEPTHWISE].i;
+    bool depthwise = c->node->op != &op_conv_transpose && c->attrs[CONV_DEPTHWISE].i;
     size_t in = depthwise ? 1 : (size_t)filter->dims[filter->rank - 2];
     size_t groups = channels_of(over) / in;
     return (convolution){c, window_of(c, true, over, result), groups, in,
@@ -102,6 +103,10 @@ static void add_products(float *restrict y, const float *restrict x, const float
 }
 
 /* Where each channel is a group of its own, the matrices would be too thin to pay. */
+static bool is_depthwise(const convolution *v) {
+    return v->in == 1 && v->groups > 1;
+}
+
 static void convolve_depthwise(const op_call *c, const window *w, size_t stop) {
     const float *x = c->in[WINDOW_X]->data, *filter = c->in[WINDOW_KERNEL]->data;
     size_t in = channels_of(&c->in[WINDOW_X]->shape), out = channels_of(&c->out->shape);
@@ -121,8 +126,8 @@ static weight_form conv_form(const node *n, size_t input) {
     if (input != WINDOW_KERNEL || !value_is(n->inputs[input], &op_constant) ||
         filter->dtype != THAW_FLOAT32 || filter->rank < 3 || dim_is(type_count(filter), 0))
         return FORM_PLAIN;
-    if (n->op == &op_conv_transpose)
-        return FORM_PACKED_TRANSPOSED;
+    if (n->op != &op_conv)
+        return n->op == &op_conv_transpose ? FORM_PACKED_TRANSPOSED : FORM_PLAIN;
     bool one_group = dim_equal(type_width(&n->inputs[WINDOW_X]->type), filter_inputs(filter));
     return one_group && !n->attrs[CONV_DEPTHWISE].i ? FORM_PACKED : FORM_PLAIN;
 }
@@ -201,7 +206,7 @@ static thaw_status eval_conv(const op_call *c) {
     convolution v = convolution_of(c, &c->in[WINDOW_X]->shape, &c->out->shape);
     if (c->out->dtype != THAW_FLOAT32)
         return convolve_slowly(&v);
-    if (v.in > 1 || v.groups == 1) {
+    if (!is_depthwise(&v)) {
         for (size_t group = 0; group < v.groups; group++)
             TRY(convolve_group(&v, group));
         return THAW_OK;
@@ -212,15 +217,6 @@ static thaw_status eval_conv(const op_call *c) {
         kernel_activate(c->on, f, c->out->data, c->out->data, tensor_count(c->out));
     return THAW_OK;
 }
-
-const op_def op_conv = {
-    .name = "conv",
-    .min_inputs = 3,
-    .max_inputs = 6,
-    .attrs = {{"same", ATTR_INT}, {"depthwise", ATTR_INT}, {"activation", ATTR_INT}},
-    .infer = infer_conv,
-    .eval = eval_conv,
-    .form_of = conv_form};
 
 static dim usual_size(const window_typing *w, int axis, dim positions) {
     dim stride = w->strides[axis], size = dim_mul(positions, stride);
@@ -270,22 +266,13 @@ static thaw_status infer_conv_transpose(const op_typing *t) {
     return THAW_OK;
 }
 
-static void scatter_window(float *restrict y, const float *restrict taps, const convolution *v,
-                           size_t stop) {
-    for (window_run run = window_at(&v->window, stop); window_next(&run);)
-        for (size_t i = 0; i < run.length * v->in; i++)
-            y[run.pixel * v->in + i] += taps[run.tap * v->in + i];
-}
-
 /* The product gives what each pixel of `x` adds to the pixels under its window. */
-static thaw_status eval_conv_transpose(const op_call *c) {
-    convolution v = convolution_of(c, &c->out->shape, &c->in[WINDOW_X]->shape);
-    if (c->out->dtype != THAW_FLOAT32)
-        return convolve_slowly(&v);
-    size_t columns = v.window.taps * v.in;
-    gemm_job block = {.rows = rows_in_block(v.window.stops, columns),
-                      .a_stride = v.out,
-                      .b = {c->in[WINDOW_KERNEL]->data, v.out, columns},
+static thaw_status spread_group(const convolution *v, size_t group) {
+    const op_call *c = v->call;
+    size_t columns = v->window.taps * v->in;
+    gemm_job block = {.rows = rows_in_block(v->window.stops, columns),
+                      .a_stride = v->groups * v->out,
+                      .b = {c->in[WINDOW_KERNEL]->data, v->out, columns},
                       .c_stride = columns};
     size_t rows_bytes = scratch_part(block.rows * columns * sizeof(float));
     size_t filter_bytes = bytes_to_pack(c, WINDOW_KERNEL, &block.b);
@@ -294,19 +281,205 @@ static thaw_status eval_conv_transpose(const op_call *c) {
         return THAW_ERROR_MEMORY;
     block.c = (float *)scratch;
     if (filter_bytes > 0) {
-        block.b.data = (float *)(scratch + rows_bytes);
-        gemm_pack_columns(c->on.kernels, &block.b, 0, columns, c->in[WINDOW_KERNEL]->data, v.out);
+        block.b.data = scratch + rows_bytes;
+        gemm_pack(c->on, &block.b, (const float *)c->in[WINDOW_KERNEL]->data + group * v->out,
+                  block.a_stride, true);
     }
-    memset(c->out->data, 0, tensor_bytes(c->out));
-    for (size_t first = 0; first < v.window.stops; first += block.rows) {
-        block.rows = size_min(block.rows, v.window.stops - first);
-        block.a = (const float *)c->in[WINDOW_X]->data + first * v.out;
+    for (size_t first = 0; first < v->window.stops; first += block.rows) {
+        block.rows = size_min(block.rows, v->window.stops - first);
+        block.a = (const float *)c->in[WINDOW_X]->data + first * block.a_stride + group * v->out;
         gemm_run(c->on, &block, scratch + rows_bytes + filter_bytes);
         for (size_t row = 0; row < block.rows; row++)
-            scatter_window(c->out->data, block.c + row * columns, &v, first + row);
+            window_scatter((float *)c->out->data + group * v->in, &v->window, first + row,
+                           block.c + row * columns, v->groups * v->in, v->in);
     }
     return THAW_OK;
 }
+
+static void add_weighted_sums(float *restrict dx, const float *restrict dy,
+                              const float *restrict weights, size_t channels, size_t multiplier) {
+    if (multiplier == 1) {
+        add_products(dx, dy, weights, channels, 1);
+        return;
+    }
+    for (size_t i = 0; i < channels; i++)
+        for (size_t k = i * multiplier; k < (i + 1) * multiplier; k++)
+            dx[i] += dy[k] * weights[k];
+}
+
+static void spread_depthwise(const op_call *c, const window *w, size_t stop) {
+    size_t in = channels_of(&c->out->shape), out = channels_of(&c->in[WINDOW_X]->shape);
+    const float *dy = (const float *)c->in[WINDOW_X]->data + stop * out;
+    const float *filter = c->in[WINDOW_KERNEL]->data;
+    for (window_run run = window_at(w, stop); window_next(&run);)
+        for (size_t i = 0; i < run.length; i++)
+            add_weighted_sums((float *)c->out->data + (run.pixel + i) * in, dy,
+                              filter + (run.tap + i) * out, in, out / in);
+}
+
+/* Also the gradient of a conv's input, and only then are there groups. */
+static thaw_status eval_conv_transpose(const op_call *c) {
+    convolution v = convolution_of(c, &c->out->shape, &c->in[WINDOW_X]->shape);
+    if (c->out->dtype != THAW_FLOAT32)
+        return convolve_slowly(&v);
+    clear_output(c);
+    if (is_depthwise(&v)) {
+        window_for_each_in_order(c, &v.window, v.groups * v.out, spread_depthwise);
+        return THAW_OK;
+    }
+    for (size_t group = 0; group < v.groups; group++)
+        TRY(spread_group(&v, group));
+    return THAW_OK;
+}
+
+/* ---- Gradients ---- */
+
+enum { INPUT_GRADIENT_SIZES = WINDOW_PADS + 1, FILTER_GRADIENT_DY = WINDOW_PADS + 1 };
+
+static thaw_status infer_input_gradient(const op_typing *t) {
+    return infer_from_sizes(t, INPUT_GRADIENT_SIZES);
+}
+
+/* A conv's window inputs, with the gradient of its output for `x`; then the sizes of `x`. */
+static const op_def op_conv_input_gradient = {
+    .name = "conv_input_gradient",
+    .min_inputs = 3,
+    .max_inputs = 6,
+    .attrs = {{"same", ATTR_INT}, {"depthwise", ATTR_INT}},
+    .infer = infer_input_gradient,
+    .eval = eval_conv_transpose,
+    .form_of = conv_form};
+
+/* Adds, for one block of stops after another, the windows' transpose times the stops' gradients. */
+static thaw_status learn_group(const convolution *v, size_t group) {
+    const op_call *c = v->call;
+    size_t depth = v->window.taps * v->in, all_out = v->groups * v->out;
+    size_t rows = rows_in_block(v->window.stops, depth);
+    gemm_job block = {.rows = depth,
+                      .a_stride = depth,
+                      .a_transposed = true,
+                      .b = {.depth = rows, .columns = v->out},
+                      .c_stride = v->out};
+    size_t windows_bytes = scratch_part(rows * depth * sizeof(float));
+    size_t packed_bytes = scratch_part(gemm_packed_bytes(c->on.kernels, &block.b));
+    size_t sum_bytes = scratch_part(depth * v->out * sizeof(float));
+    char *scratch =
+        op_scratch(c, windows_bytes + packed_bytes + sum_bytes + gemm_scratch_bytes(c->on, &block));
+    if (!scratch)
+        return THAW_ERROR_MEMORY;
+    block.a = (const float *)scratch;
+    block.b.data = scratch + windows_bytes;
+    block.c = (float *)(scratch + windows_bytes + packed_bytes);
+    const float *x = (const float *)c->in[WINDOW_X]->data + group * v->in;
+    const float *dy = (const float *)c->in[FILTER_GRADIENT_DY]->data + group * v->out;
+    for (size_t first = 0; first < v->window.stops; first += rows) {
+        block.b.depth = size_min(rows, v->window.stops - first);
+        for (size_t row = 0; row < block.b.depth; row++)
+            window_gather((float *)scratch + row * depth, &v->window, first + row, x,
+                          v->groups * v->in * sizeof(float), v->in * sizeof(float));
+        gemm_pack(c->on, &block.b, dy + first * all_out, all_out, false);
+        gemm_run(c->on, &block, (char *)block.c + sum_bytes);
+        for (size_t row = 0; row < depth; row++)
+            accumulate((float *)c->out->data + row * all_out + group * v->out,
+                       block.c + row * v->out, v->out);
+    }
+    return THAW_OK;
+}
+
+/* The stops are cut into this many shares, each with a sum of its own, whatever the threads. */
+enum { DEPTHWISE_SHARES = 32 };
+
+typedef struct {
+    const convolution *conv;
+    float *sums;
+} shares_job;
+
+static void learn_share(void *context, size_t index, int seat) {
+    (void)seat;
+    const shares_job *job = context;
+    const convolution *v = job->conv;
+    const float *x = v->call->in[WINDOW_X]->data, *dy = v->call->in[FILTER_GRADIENT_DY]->data;
+    size_t out = v->groups * v->out, share = size_divide_up(v->window.stops, DEPTHWISE_SHARES);
+    float *sum = job->sums + index * v->window.taps * out;
+    memset(sum, 0, tensor_bytes(v->call->out));
+    for (size_t stop = index * share; stop < size_min((index + 1) * share, v->window.stops); stop++)
+        for (window_run run = window_at(&v->window, stop); window_next(&run);)
+            for (size_t i = 0; i < run.length; i++)
+                add_products(sum + (run.tap + i) * out, x + (run.pixel + i) * v->groups,
+                             dy + stop * out, v->groups, v->out);
+}
+
+static thaw_status learn_depthwise(const convolution *v) {
+    const op_call *c = v->call;
+    size_t count = tensor_count(c->out);
+    shares_job job = {v, op_scratch(c, DEPTHWISE_SHARES * tensor_bytes(c->out))};
+    if (!job.sums)
+        return THAW_ERROR_MEMORY;
+    pool_run(c->on.threads, DEPTHWISE_SHARES, learn_share, &job);
+    for (size_t i = 0; i < DEPTHWISE_SHARES; i++)
+        accumulate(c->out->data, job.sums + i * count, count);
+    return THAW_OK;
+}
+
+static thaw_status infer_filter_gradient(const op_typing *t) {
+    type_copy_shape(t->out, t->in[WINDOW_KERNEL]);
+    return expect_dtype(t, WINDOW_X, THAW_FLOAT32);
+}
+
+static thaw_status eval_filter_gradient(const op_call *c) {
+    convolution v = convolution_of(c, &c->in[WINDOW_X]->shape, &c->in[FILTER_GRADIENT_DY]->shape);
+    clear_output(c);
+    if (is_depthwise(&v))
+        return learn_depthwise(&v);
+    for (size_t group = 0; group < v.groups; group++)
+        TRY(learn_group(&v, group));
+    return THAW_OK;
+}
+
+/* A conv's window inputs, and then the gradient of its output. */
+static const op_def op_conv_filter_gradient = {
+    .name = "conv_filter_gradient",
+    .min_inputs = 3,
+    .max_inputs = 6,
+    .attrs = {{"same", ATTR_INT}, {"depthwise", ATTR_INT}},
+    .infer = infer_filter_gradient,
+    .eval = eval_filter_gradient};
+
+static void conv_gradient(const op_backward *g) {
+    builder *b = g->b;
+    value *y = g->node->outputs, *x = value_input(y, WINDOW_X), *bias = value_input(y, CONV_BIAS);
+    const attr *plain = ATTRS(g->node->attrs[WINDOW_SAME], g->node->attrs[CONV_DEPTHWISE]);
+    value *sum = BUILD_WITH(b, &op_conv, plain, x, WINDOW_OF(y), bias);
+    value *d = build_activation_gradient(b, (activation)g->node->attrs[CONV_ACTIVATION].i, sum, y,
+                                         g->out[0]);
+    if (g->wanted[CONV_BIAS])
+        g->in[CONV_BIAS] = build_unbroadcast(b, d, bias);
+    if (g->wanted[WINDOW_KERNEL])
+        g->in[WINDOW_KERNEL] = BUILD_WITH(b, &op_conv_filter_gradient, plain, x, WINDOW_OF(y), d);
+    if (g->wanted[WINDOW_X])
+        g->in[WINDOW_X] =
+            BUILD_WITH(b, &op_conv_input_gradient, plain, d, WINDOW_OF(y), build_shape_of(b, x));
+}
+
+static void conv_transpose_gradient(const op_backward *g) {
+    value *y = g->node->outputs, *x = value_input(y, WINDOW_X), *d = g->out[0];
+    const attr *plain = ATTRS(g->node->attrs[WINDOW_SAME]);
+    if (g->wanted[WINDOW_KERNEL])
+        g->in[WINDOW_KERNEL] =
+            BUILD_WITH(g->b, &op_conv_filter_gradient, plain, d, WINDOW_OF(y), x);
+    if (g->wanted[WINDOW_X])
+        g->in[WINDOW_X] = BUILD_WITH(g->b, &op_conv, plain, d, WINDOW_OF(y));
+}
+
+const op_def op_conv = {
+    .name = "conv",
+    .min_inputs = 3,
+    .max_inputs = 6,
+    .attrs = {{"same", ATTR_INT}, {"depthwise", ATTR_INT}, {"activation", ATTR_INT}},
+    .infer = infer_conv,
+    .eval = eval_conv,
+    .form_of = conv_form,
+    .gradient = conv_gradient};
 
 const op_def op_conv_transpose = {.name = "conv_transpose",
                                   .min_inputs = 3,
@@ -314,4 +487,5 @@ const op_def op_conv_transpose = {.name = "conv_transpose",
                                   .attrs = {{"same", ATTR_INT}},
                                   .infer = infer_conv_transpose,
                                   .eval = eval_conv_transpose,
-                                  .form_of = conv_form};
+                                  .form_of = conv_form,
+                                  .gradient = conv_transpose_gradient};

@@ -1,6 +1,7 @@
 /* Ops that find, read and write by coordinates: lists of positions on a tensor's leading axes. */
 #include <string.h>
 
+#include "ops/gradients.h"
 #include "ops/operands.h"
 #include "ops/totals.h"
 
@@ -108,7 +109,8 @@ const op_def op_gather_nd = {.name = "gather_nd",
                              .max_inputs = 2,
                              .flags = OP_MOVES_FIRST,
                              .infer = infer_gather_nd,
-                             .eval = eval_gather_nd};
+                             .eval = eval_gather_nd,
+                             .gradient = gradient_of_moves};
 
 static thaw_status infer_scatter(const op_typing *t) {
     int64_t fold = t->attrs[SCATTER_FOLD].i;

@@ -1,6 +1,7 @@
 /* Einsum, evaluated as its definition reads. A pass turns all but those that take or make a
  * diagonal into matrix products. */
 #include "ops/einsum.h"
+#include "ops/gradients.h"
 
 #include <string.h>
 
@@ -171,9 +172,93 @@ static thaw_status eval_einsum(const op_call *c) {
     return THAW_OK;
 }
 
+static bool has_ellipsis(const einsum_term *term) {
+    return einsum_axis(term, 0) >= 0;
+}
+
+/* Where only one input has an ellipsis, nothing broadcasts, and its axes can have letters. Then
+ * the other input's gradient sums over them at once. */
+static void name_ellipsis(einsum_equation *e) {
+    einsum_term *terms[] = {&e->inputs[0], &e->inputs[1], &e->output};
+    if (has_ellipsis(terms[0]) && has_ellipsis(terms[1]))
+        return;
+    uint8_t letter = 'A';
+    for (uint8_t label = 0; label < THAW_MAX_RANK; label++, letter++) {
+        while (!is_letter(letter) || einsum_axis(terms[0], letter) >= 0 ||
+               einsum_axis(terms[1], letter) >= 0)
+            letter++;
+        for (size_t i = 0; i < COUNT_OF(terms); i++)
+            if (einsum_axis(terms[i], label) >= 0)
+                terms[i]->labels[einsum_axis(terms[i], label)] = letter;
+    }
+}
+
+static char *spell(char *text, const einsum_term *term) {
+    for (int axis = 0; axis < term->rank; axis++) {
+        if (is_letter(term->labels[axis]))
+            *text++ = (char)term->labels[axis];
+        else if (term->labels[axis] == 0)
+            text = stpcpy(text, "...");
+    }
+    return text;
+}
+
+/* `y` may be NULL. */
+static value *build_equation(builder *b, einsum_equation e, value *x, value *y) {
+    char text[3 * (THAW_MAX_RANK + sizeof "...->")], *end = spell(text, &e.inputs[0]);
+    if (y)
+        end = spell(stpcpy(end, ","), &e.inputs[1]);
+    *spell(stpcpy(end, "->"), &e.output) = '\0';
+    return build_einsum(b, text, (value *[]){x, y}, 2);
+}
+
+/* An input's labels, once each, without those that are summed and that the other input lacks. An
+ * ellipsis comes first, where it can be unbroadcast. */
+static einsum_term labels_that_count(const einsum_equation *e, size_t input) {
+    const einsum_term *own = &e->inputs[input];
+    einsum_term kept = {.rank = has_ellipsis(own)};
+    for (int axis = 0; axis < own->rank; axis++) {
+        uint8_t label = own->labels[axis];
+        if (is_letter(label) && einsum_axis(&kept, label) < 0 &&
+            (einsum_axis(&e->output, label) >= 0 || einsum_axis(&e->inputs[1 - input], label) >= 0))
+            kept.labels[kept.rank++] = label;
+    }
+    return kept;
+}
+
+static value *gradient_of_input(const op_backward *g, const einsum_equation *e, size_t input) {
+    builder *b = g->b;
+    value *x = g->node->inputs[input], *other = value_input(g->node->outputs, 1 - input);
+    einsum_term own = e->inputs[input], kept = labels_that_count(e, input);
+    value *d = build_equation(b, (einsum_equation){{e->output, e->inputs[1 - input]}, kept},
+                              g->out[0], other);
+    if (has_ellipsis(&own))
+        d = build_unbroadcast(b, d, build_equation(b, (einsum_equation){{own}, kept}, x, NULL));
+    if (kept.rank == own.rank && memcmp(kept.labels, own.labels, (size_t)own.rank) == 0)
+        return d;
+    value *ones = build_broadcast_as(b, build_scalar(b, THAW_FLOAT32, 1), x);
+    return build_equation(b, (einsum_equation){{kept, own}, own}, d, ones);
+}
+
+static void einsum_gradient(const op_backward *g) {
+    const value *y = g->node->outputs, *second = value_input(y, 1);
+    einsum_equation e;
+    if (y->type.rank == RANK_UNKNOWN ||
+        einsum_parse(&e, g->node->attrs[0].text, &value_input(y, 0)->type,
+                     second ? &second->type : NULL, NULL) != THAW_OK) {
+        builder_fail(g->b, THAW_ERROR_UNSUPPORTED, "the ranks of its inputs must be known");
+        return;
+    }
+    name_ellipsis(&e);
+    for (size_t i = g->node->input_count; i-- > 0;)
+        if (g->wanted[i])
+            g->in[i] = gradient_of_input(g, &e, i);
+}
+
 const op_def op_einsum = {.name = "einsum",
                           .min_inputs = 1,
                           .max_inputs = 2,
                           .attrs = {{"equation", ATTR_TEXT}},
                           .infer = infer_einsum,
-                          .eval = eval_einsum};
+                          .eval = eval_einsum,
+                          .gradient = einsum_gradient};

@@ -108,6 +108,13 @@ static void compare_strings(const op_call *c, const tensor *const operands[2], c
     }
 }
 
+/* Floats meet no faults. */
+static void apply_to_floats(const void *context, walk *w) {
+    const op_call *c = context;
+    while (walk_next(w))
+        apply_to_run(c, (const tensor *[]){c->in[0], c->in[1] ? c->in[1] : c->in[0]}, w);
+}
+
 static thaw_status eval(const op_call *c) {
     const formula *f = c->node->op->row;
     const tensor *x = c->in[0], *y = c->in[1] ? c->in[1] : x;
@@ -116,6 +123,10 @@ static thaw_status eval(const op_call *c) {
         return THAW_OK;
     }
     walk w = walk_broadcast(&c->out->shape, (const shape *[]){&x->shape, &y->shape}, 2);
+    if (x->dtype == THAW_FLOAT32) {
+        walk_in_parts(&w, c->on.threads, apply_to_floats, c);
+        return THAW_OK;
+    }
     while (walk_next(&w)) {
         if (x->dtype == THAW_STRING)
             compare_strings(c, (const tensor *[]){x, y}, &w);

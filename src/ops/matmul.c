@@ -38,32 +38,21 @@ typedef struct {
 } product;
 
 static thaw_status multiply_floats(const op_call *c, const product *p) {
-    const float *a = (const float *)c->in[0]->data + p->a,
-                *b = (const float *)c->in[1]->data + p->b;
     gemm_job job = {.rows = p->rows,
-                    .a = a,
-                    .a_stride = p->depth,
+                    .a = (const float *)c->in[0]->data + p->a,
+                    .a_stride = p->flip_a ? p->rows : p->depth,
+                    .a_transposed = p->flip_a,
                     .b = {.depth = p->depth, .columns = p->columns},
                     .c = (float *)c->out->data + p->out,
                     .c_stride = p->columns};
-    size_t b_bytes = size_round_up(gemm_packed_bytes(c->on.kernels, &job.b), 64);
-    size_t a_bytes = p->flip_a ? size_round_up(p->rows * p->depth * sizeof(float), 64) : 0;
-    char *scratch = op_scratch(c, b_bytes + a_bytes + gemm_scratch_bytes(c->on, &job));
+    size_t b_bytes = scratch_part(gemm_packed_bytes(c->on.kernels, &job.b));
+    char *scratch = op_scratch(c, b_bytes + gemm_scratch_bytes(c->on, &job));
     if (!scratch)
         return THAW_ERROR_MEMORY;
-    job.b.data = (float *)scratch;
-    if (p->flip_b)
-        gemm_pack_columns(c->on.kernels, &job.b, 0, p->columns, b, p->depth);
-    else
-        gemm_pack_rows(c->on.kernels, &job.b, 0, p->depth, b, p->columns);
-    if (p->flip_a) {
-        walk w = {0};
-        walk_add_axis(&w, (walk_axis){p->rows, {1}});
-        walk_add_axis(&w, (walk_axis){p->depth, {(ptrdiff_t)p->rows}});
-        walk_copy(&w, scratch + b_bytes, a, sizeof(float));
-        job.a = (const float *)(scratch + b_bytes);
-    }
-    gemm_run(c->on, &job, scratch + b_bytes + a_bytes);
+    job.b.data = scratch;
+    gemm_pack(c->on, &job.b, (const float *)c->in[1]->data + p->b,
+              p->flip_b ? p->depth : p->columns, p->flip_b);
+    gemm_run(c->on, &job, scratch + b_bytes);
     return THAW_OK;
 }
 

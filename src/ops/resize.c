@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/pool.h"
+#include "ops/gradients.h"
 #include "ops/operands.h"
 
 static thaw_status infer_resize(const op_typing *t) {
@@ -41,8 +42,7 @@ typedef struct {
     bool align_corners, half_pixel_centers;
 } scaling;
 
-static scaling scaling_of(const op_call *c, int axis) {
-    int64_t from = c->in[0]->shape.dims[axis], to = c->out->shape.dims[axis];
+static scaling scaling_of(const op_call *c, int64_t from, int64_t to) {
     bool corners = c->attrs[RESIZE_ALIGN_CORNERS].i, spans = corners && to > 1;
     return (scaling){(size_t)from, (float)(from - spans) / (float)(to - spans), corners,
                      c->attrs[RESIZE_HALF_PIXEL_CENTERS].i};
@@ -150,24 +150,80 @@ static void resize_row(void *context, size_t index, int seat) {
     }
 }
 
-static void find_sources(sources *out, const op_call *c, int axis) {
-    scaling s = scaling_of(c, axis);
-    for (size_t i = 0; i < (size_t)c->out->shape.dims[axis]; i++)
-        out[i] = finders[c->attrs[RESIZE_METHOD].i](&s, i);
+/* Those of each row of `to` and then of each column, in scratch memory; NULL if there is none. */
+static sources *find_sources(const op_call *c, const shape *from, const shape *to) {
+    sources *all = op_scratch(c, (size_t)(to->dims[1] + to->dims[2]) * sizeof *all), *next = all;
+    for (int axis = 1; all && axis <= 2; axis++) {
+        scaling s = scaling_of(c, from->dims[axis], to->dims[axis]);
+        for (size_t i = 0; i < (size_t)to->dims[axis]; i++)
+            *next++ = finders[c->attrs[RESIZE_METHOD].i](&s, i);
+    }
+    return all;
 }
 
 static thaw_status eval_resize(const op_call *c) {
     if (tensor_count(c->out) == 0)
         return THAW_OK;
-    const int64_t *sizes = c->out->shape.dims;
-    sources *rows = op_scratch(c, (size_t)(sizes[1] + sizes[2]) * sizeof *rows);
+    const sources *rows = find_sources(c, &c->in[0]->shape, &c->out->shape);
     if (!rows)
         return THAW_ERROR_MEMORY;
-    find_sources(rows, c, 1);
-    find_sources(rows + sizes[1], c, 2);
     pool_run(c->on.threads, shape_span(&c->out->shape, 0, 2), resize_row,
-             &(resize_job){c, rows, rows + sizes[1]});
+             &(resize_job){c, rows, rows + c->out->shape.dims[1]});
     return THAW_OK;
+}
+
+/* Adds a pixel's gradient to those that it was made from. */
+static void spread_pixel(float *image, const shape *of, const float *pixel, const sources *row,
+                         const sources *column) {
+    size_t width = (size_t)of->dims[2], channels = (size_t)of->dims[3];
+    for (size_t y = 0; y < MOST_SOURCES; y++) {
+        for (size_t x = 0; x < MOST_SOURCES; x++) {
+            float share = row->weights[y] * column->weights[x];
+            float *to = image + (row->places[y] * width + column->places[x]) * channels;
+            for (size_t i = 0; share != 0 && i < channels; i++)
+                to[i] += share * pixel[i];
+        }
+    }
+}
+
+static void spread_image(void *context, size_t index, int seat) {
+    (void)seat;
+    const resize_job *job = context;
+    const tensor *dy = job->call->in[0], *dx = job->call->out;
+    const float *pixel = (const float *)dy->data + index * shape_span(&dy->shape, 1, 4);
+    float *image = (float *)dx->data + index * shape_span(&dx->shape, 1, 4);
+    for (int64_t y = 0; y < dy->shape.dims[1]; y++)
+        for (int64_t x = 0; x < dy->shape.dims[2]; x++, pixel += dy->shape.dims[3])
+            spread_pixel(image, &dx->shape, pixel, &job->rows[y], &job->columns[x]);
+}
+
+static thaw_status infer_resize_gradient(const op_typing *t) {
+    return infer_from_sizes(t, 1);
+}
+
+static thaw_status eval_resize_gradient(const op_call *c) {
+    const shape *resized = &c->in[0]->shape;
+    const sources *rows = find_sources(c, &c->out->shape, resized);
+    if (!rows)
+        return THAW_ERROR_MEMORY;
+    clear_output(c);
+    pool_run(c->on.threads, (size_t)resized->dims[0], spread_image,
+             &(resize_job){c, rows, rows + resized->dims[1]});
+    return THAW_OK;
+}
+
+/* The gradient of a resize's output, and all the sizes of its input; its attributes. */
+static const op_def op_resize_gradient = {
+    .name = "resize_gradient",
+    .min_inputs = 2,
+    .max_inputs = 2,
+    .attrs = {{"method", ATTR_INT}, {"align_corners", ATTR_INT}, {"half_pixel_centers", ATTR_INT}},
+    .infer = infer_resize_gradient,
+    .eval = eval_resize_gradient};
+
+static void resize_gradient(const op_backward *g) {
+    g->in[0] = BUILD_WITH(g->b, &op_resize_gradient, g->node->attrs, g->out[0],
+                          build_shape_of(g->b, g->node->inputs[0]));
 }
 
 const op_def op_resize = {
@@ -176,4 +232,5 @@ const op_def op_resize = {
     .max_inputs = 2,
     .attrs = {{"method", ATTR_INT}, {"align_corners", ATTR_INT}, {"half_pixel_centers", ATTR_INT}},
     .infer = infer_resize,
-    .eval = eval_resize};
+    .eval = eval_resize,
+    .gradient = resize_gradient};

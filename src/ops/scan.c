@@ -1,4 +1,5 @@
 /* Running totals along an axis. */
+#include "ops/gradients.h"
 #include "ops/operands.h"
 #include "ops/totals.h"
 
@@ -39,10 +40,21 @@ static thaw_status eval_scan(const op_call *c) {
     return THAW_OK;
 }
 
+static void scan_gradient(const op_backward *g) {
+    const attr *attrs = g->node->attrs;
+    if (attrs[SCAN_FOLD].i != FOLD_ADD)
+        builder_fail(g->b, THAW_ERROR_UNSUPPORTED, "of running totals, only a sum has one");
+    g->in[0] =
+        BUILD_WITH(g->b, &op_scan,
+                   ATTRS(attrs[SCAN_FOLD], attrs[SCAN_EXCLUSIVE], {.i = !attrs[SCAN_REVERSE].i}),
+                   g->out[0], g->node->inputs[1]);
+}
+
 const op_def op_scan = {
     .name = "scan",
     .min_inputs = 2,
     .max_inputs = 2,
     .attrs = {{"fold", ATTR_INT}, {"exclusive", ATTR_INT}, {"reverse", ATTR_INT}},
     .infer = infer_scan,
-    .eval = eval_scan};
+    .eval = eval_scan,
+    .gradient = scan_gradient};

@@ -46,18 +46,31 @@ static thaw_status infer_select(const op_typing *t) {
     return broadcast_into(t, t->out, t->in[2]);
 }
 
+/* Inlined with a constant size, the memcpy is one move. */
+static inline void select_run(const op_call *c, const walk *w, size_t size) {
+    const uint8_t *condition = c->in[0]->data;
+    for (size_t i = 0; i < w->length; i++) {
+        size_t side = condition[w->offsets[0] + (ptrdiff_t)i * w->steps[0]] ? 1 : 2;
+        size_t at = (size_t)(w->offsets[side] + (ptrdiff_t)i * w->steps[side]);
+        memcpy((char *)c->out->data + (w->position + i) * size,
+               (const char *)c->in[side]->data + at * size, size);
+    }
+}
+
+static void select_part(const void *context, walk *w) {
+    const op_call *c = context;
+    while (walk_next(w)) {
+        if (c->out->dtype == THAW_FLOAT32)
+            select_run(c, w, sizeof(float));
+        else
+            select_run(c, w, dtype_size(c->out->dtype));
+    }
+}
+
 static thaw_status eval_select(const op_call *c) {
     const shape *shapes[] = {&c->in[0]->shape, &c->in[1]->shape, &c->in[2]->shape};
-    const uint8_t *condition = c->in[0]->data;
-    size_t size = dtype_size(c->out->dtype);
-    for (walk w = walk_broadcast(&c->out->shape, shapes, 3); walk_next(&w);) {
-        for (size_t i = 0; i < w.length; i++) {
-            size_t side = condition[w.offsets[0] + (ptrdiff_t)i * w.steps[0]] ? 1 : 2;
-            size_t at = (size_t)(w.offsets[side] + (ptrdiff_t)i * w.steps[side]);
-            memcpy((char *)c->out->data + (w.position + i) * size,
-                   (const char *)c->in[side]->data + at * size, size);
-        }
-    }
+    walk w = walk_broadcast(&c->out->shape, shapes, 3);
+    walk_in_parts(&w, c->on.threads, select_part, c);
     return THAW_OK;
 }
 

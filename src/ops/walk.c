@@ -2,6 +2,12 @@
 
 #include <string.h>
 
+#include "base/checked.h"
+#include "base/pool.h"
+
+/* Some tens of microseconds of work. */
+enum { PART_ELEMENTS = 1 << 16 };
+
 static bool continues(const walk_axis *outer, const walk_axis *inner) {
     for (size_t i = 0; i < WALK_OPERANDS; i++)
         if (outer->strides[i] != inner->strides[i] * (ptrdiff_t)inner->size)
@@ -56,6 +62,38 @@ bool walk_next(walk *w) {
         w->index[axis] = 0;
     }
     return false;
+}
+
+typedef struct {
+    const walk *whole;
+    walk_task task;
+    const void *context;
+    size_t row_length, rows_in_part; /* A row is one position of the first axis. */
+} parts_job;
+
+static void walk_part(void *context, size_t index, int seat) {
+    (void)seat;
+    const parts_job *job = context;
+    walk part = *job->whole;
+    size_t first = index * job->rows_in_part;
+    part.axes[0].size = size_min(part.axes[0].size - first, job->rows_in_part);
+    part.position = first * job->row_length;
+    for (size_t i = 0; i < WALK_OPERANDS; i++)
+        part.offsets[i] = (ptrdiff_t)first * part.axes[0].strides[i];
+    job->task(job->context, &part);
+}
+
+void walk_in_parts(const walk *w, int threads, walk_task task, const void *context) {
+    parts_job job = {w, task, context, .row_length = 1};
+    for (int axis = 1; axis < w->rank; axis++)
+        job.row_length *= w->axes[axis].size;
+    if (w->rank == 0 || job.row_length * w->axes[0].size <= PART_ELEMENTS) {
+        walk all = *w;
+        task(context, &all);
+        return;
+    }
+    job.rows_in_part = size_divide_up(PART_ELEMENTS, job.row_length);
+    pool_run(threads, size_divide_up(w->axes[0].size, job.rows_in_part), walk_part, &job);
 }
 
 /* Inlined with a constant size, the memcpy is one move. */

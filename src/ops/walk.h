@@ -33,6 +33,12 @@ walk walk_broadcast(const shape *whole, const shape *const *operands, size_t cou
 /* Moves to the first run, or the next. False when there is none. */
 bool walk_next(walk *w);
 
+typedef void (*walk_task)(const void *context, walk *part);
+
+/* Gives `task` parts that together make up `w`, which has not started: on the thread pool if it
+ * is long. */
+void walk_in_parts(const walk *w, int threads, walk_task task, const void *context);
+
 /* Fills `to` with the elements that the walk finds in operand 0, which starts at `from`. */
 void walk_copy(walk *w, void *to, const void *from, size_t element_size);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/pool.h"
+#include "ops/gradients.h"
 
 /* Elements that a task visits: some tens of microseconds of work. */
 enum { TASK_ELEMENTS = 1 << 16 };
@@ -166,10 +167,20 @@ void window_gather(void *to, const window *w, size_t stop, const void *pixels, s
     }
 }
 
+void window_scatter(float *pixels, const window *w, size_t stop, const float *taps,
+                    size_t pixel_stride, size_t count) {
+    for (window_run run = window_at(w, stop); window_next(&run);) {
+        size_t together = count == pixel_stride ? run.length : 1;
+        for (size_t i = 0; i < run.length; i += together)
+            accumulate(pixels + (run.pixel + i) * pixel_stride, taps + (run.tap + i) * count,
+                       together * count);
+    }
+}
+
 typedef struct {
     const op_call *call;
     const window *window;
-    void (*do_stop)(const op_call *c, const window *w, size_t stop);
+    stop_fn do_stop;
     size_t stops_in_task;
 } stops_job;
 
@@ -182,10 +193,23 @@ static void stops_task(void *context, size_t index, int seat) {
         job->do_stop(job->call, job->window, stop);
 }
 
-void window_for_each(const op_call *c, const window *w, size_t width,
-                     void (*do_stop)(const op_call *c, const window *w, size_t stop)) {
-    if (width == 0)
+/* A task has a multiple of `together` stops. */
+static void share_out_stops(stops_job job, size_t width, size_t together) {
+    if (width == 0 || job.window->stops == 0)
         return;
-    stops_job job = {c, w, do_stop, size_divide_up(TASK_ELEMENTS, size_mul(w->taps, width))};
-    pool_run(c->on.threads, size_divide_up(w->stops, job.stops_in_task), stops_task, &job);
+    size_t enough = size_divide_up(TASK_ELEMENTS, size_mul(job.window->taps, width));
+    job.stops_in_task = size_round_up(enough, together);
+    pool_run(job.call->on.threads, size_divide_up(job.window->stops, job.stops_in_task), stops_task,
+             &job);
+}
+
+void window_for_each(const op_call *c, const window *w, size_t width, stop_fn do_stop) {
+    share_out_stops((stops_job){c, w, do_stop}, width, 1);
+}
+
+void window_for_each_in_order(const op_call *c, const window *w, size_t width, stop_fn do_stop) {
+    size_t stops_in_image = 1;
+    for (int i = 0; i < WINDOW_AXES; i++)
+        stops_in_image *= (size_t)w->axes[i].positions;
+    share_out_stops((stops_job){c, w, do_stop}, width, stops_in_image);
 }

@@ -12,6 +12,11 @@ static inline size_t channels_of(const shape *s) {
     return (size_t)s->dims[s->rank - 1];
 }
 
+/* The inputs after the first of the node that makes `v`, for another node with the same window. */
+#define WINDOW_OF(v)                                                                               \
+    value_input(v, WINDOW_KERNEL), value_input(v, WINDOW_STRIDES),                                 \
+        value_input(v, WINDOW_DILATIONS), value_input(v, WINDOW_PADS)
+
 /* In a shape rule, on the inputs that ops.h lists for these ops. */
 typedef struct window_typing {
     int axes;
@@ -59,8 +64,17 @@ bool window_next(window_run *run);
 void window_gather(void *to, const window *w, size_t stop, const void *pixels, size_t pixel_stride,
                    size_t size);
 
+/* The other way, for floats: adds `count` of them from each tap to the pixel under it. */
+void window_scatter(float *pixels, const window *w, size_t stop, const float *taps,
+                    size_t pixel_stride, size_t count);
+
+typedef void (*stop_fn)(const op_call *c, const window *w, size_t stop);
+
 /* Calls `do_stop` for every stop, on the thread pool. `width` is a tap's work, in elements. */
-void window_for_each(const op_call *c, const window *w, size_t width,
-                     void (*do_stop)(const op_call *c, const window *w, size_t stop));
+void window_for_each(const op_call *c, const window *w, size_t width, stop_fn do_stop);
+
+/* The same, but one thread makes all the stops of an image, in order, so they may add to its
+ * pixels. */
+void window_for_each_in_order(const op_call *c, const window *w, size_t width, stop_fn do_stop);
 
 #endif

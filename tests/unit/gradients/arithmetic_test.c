@@ -127,6 +127,54 @@ TEST(linear_with_all_that_fuses_into_it) {
     }
 }
 
+TEST(einsums) {
+    const struct {
+        const char *equation;
+        shape first, second;
+    } cases[] = {{"abc,cd->abd", SHAPE(2, 2, 3), SHAPE(3, 2)},
+                 {"...A,AB->...B", SHAPE(2, 2, 3), SHAPE(3, 2)},
+                 {"a...b,...bc->c...a", SHAPE(2, 1, 3), SHAPE(2, 4, 3, 2)},
+                 {"ab,cd->da", SHAPE(2, 3), SHAPE(2, 2)},
+                 {"aab,b->a", SHAPE(2, 2, 3), SHAPE(3)},
+                 {"a,a->", SHAPE(3), SHAPE(3)},
+                 {"a...b->b...", SHAPE(2, 2, 3)},
+                 {"aa->", SHAPE(3, 3)},
+                 {"a->aa", SHAPE(3)}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        bench_start();
+        value *in[] = {floats(cases[i].first, 1), floats(cases[i].second, 0)};
+        size_t count = cases[i].second.rank > 0 ? 2 : 1;
+        assert_gradients(build_einsum(&bench.b, cases[i].equation, in, count), in, count);
+        bench_end();
+    }
+}
+
+TEST(running_sums) {
+    for (int i = 0; i < 4; i++) {
+        bench_start();
+        value *x = floats(SHAPE(2, 4), 1);
+        ASSERT_GRADIENTS(BUILD_WITH(&bench.b, &op_scan,
+                                    ATTRS({.i = FOLD_ADD}, {.i = i & 1}, {.i = i / 2}), x, INTS(1)),
+                         x);
+        bench_end();
+    }
+}
+
+TEST(tensors_that_threads_share) {
+    bench_start();
+    value *x = floats(SHAPE(301, 500), 1), *scale = floats(SHAPE(500), 0),
+          *rows = floats(SHAPE(301, 1), 1);
+    value *y = OP(select, OP(less, x, rows), OP(mul, x, scale), OP(sub, x, rows));
+    bench_compile(y, false);
+    const float *got = bench_run(bench.inputs).data, *xs = bench.inputs[0].data;
+    const float *scales = bench.inputs[1].data, *bounds = bench.inputs[2].data;
+    for (size_t i = 0; i < tensor_count(&bench.inputs[0]); i++)
+        assert_true(got[i] ==
+                    (xs[i] < bounds[i / 500] ? xs[i] * scales[i % 500] : xs[i] - bounds[i / 500]));
+    assert_linear_gradient(y, scale);
+    bench_end();
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_element_wise_op_on_floats),
@@ -137,6 +185,9 @@ int main(void) {
         cmocka_unit_test(equal_extremes_share),
         cmocka_unit_test(matrix_products),
         cmocka_unit_test(linear_with_all_that_fuses_into_it),
+        cmocka_unit_test(einsums),
+        cmocka_unit_test(running_sums),
+        cmocka_unit_test(tensors_that_threads_share),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

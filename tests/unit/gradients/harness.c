@@ -112,3 +112,18 @@ void assert_gradients(value *output, value *const *wanted, size_t count) {
         assert_close(optimized.data, gradient.data, tensor_count(&gradient));
     }
 }
+
+void assert_linear_gradient(value *output, value *x) {
+    tensor at = elements_of(x);
+    const float *gradient = gradient_for(output, x).data;
+    double before = loss_of(output), expected = 0, squares = 0;
+    for (size_t i = 0; i < tensor_count(&at); i++) {
+        float move = random_float(&bench.seed);
+        ((float *)at.data)[i] += move;
+        expected += (double)gradient[i] * move;
+        squares += (double)gradient[i] * gradient[i];
+    }
+    double rise = loss_of(output) - before;
+    if (!(fabs(rise - expected) < 1e-4 * sqrt(squares)))
+        fail_msg("the gradient foretells a rise of %.9g, not %.9g", expected, rise);
+}

@@ -24,4 +24,8 @@ void assert_gradients(value *output, value *const *wanted, size_t count);
     assert_gradients((output), (value *const[]){__VA_ARGS__},                                      \
                      COUNT_OF(((value *const[]){__VA_ARGS__})))
 
+/* For inputs too large to vary an element at a time. The output must be linear in `x`; then the
+ * gradient is checked by one long step in a random direction. */
+void assert_linear_gradient(value *output, value *x);
+
 #endif

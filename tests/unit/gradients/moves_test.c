@@ -98,6 +98,23 @@ TEST(a_large_table_is_zero_but_for_the_rows_read) {
     bench_end();
 }
 
+TEST(gathers_by_coordinates) {
+    bench_start();
+    value *x = floats(SHAPE(2, 3, 2), 1);
+    ASSERT_GRADIENTS(OP(gather_nd, x, OP(reshape, INTS(1, 2, 0, 0, 1, 2), INTS(3, 2))), x);
+    bench_end();
+}
+
+TEST(blocks) {
+    bench_start();
+    value *x = floats(SHAPE(2, 2, 2, 4), 0), *margins = OP(reshape, INTS(1, 1), INTS(1, 2));
+    ASSERT_GRADIENTS(OP_WITH(space_to_depth, ATTRS({.i = 2}), x), x);
+    ASSERT_GRADIENTS(OP_WITH(depth_to_space, ATTRS({.i = 2}), x), x);
+    ASSERT_GRADIENTS(OP(space_to_batch, x, INTS(2), margins), x);
+    ASSERT_GRADIENTS(OP(batch_to_space, x, INTS(2), margins), x);
+    bench_end();
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(views),
@@ -109,6 +126,8 @@ int main(void) {
         cmocka_unit_test(gathers),
         cmocka_unit_test(an_embedding_passes_over_ids_outside_its_table),
         cmocka_unit_test(a_large_table_is_zero_but_for_the_rows_read),
+        cmocka_unit_test(gathers_by_coordinates),
+        cmocka_unit_test(blocks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
