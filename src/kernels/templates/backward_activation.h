@@ -7,47 +7,45 @@
 /* Past this a GELU's slope is 0 or 1, and a larger x could only overflow on the way there. */
 #define GELU_FLAT 20.0f
 
-SIMD_INLINE simd one_less_square(simd x) {
-    return simd_mul(simd_sub(simd_all(1), x), simd_add(simd_all(1), x));
-}
-
 /* height exp(-narrowness x^2) */
 SIMD_INLINE simd bell_curve(simd x, float height, float narrowness) {
     simd exponent = simd_mul(simd_mul(x, x), simd_all(-narrowness));
     return simd_mul(simd_exp_negative(exponent), simd_all(height));
 }
 
-/* Of x (1 + gate) / 2. */
-SIMD_INLINE simd gated_slope(simd x, simd gate, simd gate_slope) {
-    return simd_fma(simd_fma(x, gate_slope, gate), simd_all(0.5f), simd_all(0.5f));
-}
-
-SIMD_INLINE simd gelu_slope(simd x) {
-    x = simd_clamp(x, -GELU_FLAT, GELU_FLAT);
-    simd gate = simd_erf(simd_mul(x, simd_all(0.707106781f)));
-    return gated_slope(x, gate, bell_curve(x, 0.797884561f, 0.5f));
-}
-
-SIMD_INLINE simd gelu_tanh_slope(simd x) {
-    const simd linear = simd_all(0.797884561f);
-    const float cubic = 0.0356774081f;
-    x = simd_clamp(x, -GELU_FLAT, GELU_FLAT);
-    simd square = simd_mul(x, x);
-    simd gate = simd_tanh(simd_mul(x, simd_fma(square, simd_all(cubic), linear)));
-    simd inner_slope = simd_fma(square, simd_all(3 * cubic), linear);
-    return gated_slope(x, gate, simd_mul(one_less_square(gate), inner_slope));
-}
-
-/* e / (1 + e)^2 with e = exp(-|x|), which unlike y (1 - y) keeps its digits in both tails. */
-SIMD_INLINE simd sigmoid_slope(simd x) {
-    simd e = simd_exp_negative(simd_min(simd_sub(simd_all(0), x), x));
-    simd sum = simd_add(simd_all(1), e);
-    return simd_div(e, simd_mul(sum, sum));
-}
-
 SIMD_INLINE simd where_positive(simd x, simd v) {
     __typeof__(x > x) positive = x > simd_all(0);
     return (simd)(positive & (__typeof__(positive))v);
+}
+
+SIMD_INLINE simd gelu_slope(simd x) {
+    const simd half = simd_all(0.5f);
+    x = simd_clamp(x, -GELU_FLAT, GELU_FLAT);
+    simd gate = simd_fma(simd_erf(simd_mul(x, simd_all(0.707106781f))), half, half);
+    return simd_fma(x, bell_curve(x, 0.398942280f, 0.5f), gate);
+}
+
+typedef struct sigmoid_point {
+    simd value, slope;
+} sigmoid_point;
+
+/* From exp(-|x|), since a slope of y (1 - y) would lose its digits as y nears 1. */
+SIMD_INLINE sigmoid_point sigmoid_at(simd x) {
+    simd e = simd_exp_negative(simd_min(simd_sub(simd_all(0), x), x));
+    simd high = simd_div(simd_all(1), simd_add(simd_all(1), e)), low = simd_mul(e, high);
+    return (sigmoid_point){simd_add(low, where_positive(x, simd_sub(high, low))),
+                           simd_mul(low, high)};
+}
+
+/* The function is x sigmoid(sqrt(8 / pi) (x + 0.044715 x^3)). */
+SIMD_INLINE simd gelu_tanh_slope(simd x) {
+    const simd linear = simd_all(1.59576912f);
+    const float cubic = 0.0713548163f;
+    x = simd_clamp(x, -GELU_FLAT, GELU_FLAT);
+    simd square = simd_mul(x, x);
+    sigmoid_point gate = sigmoid_at(simd_mul(x, simd_fma(square, simd_all(cubic), linear)));
+    simd inner_slope = simd_fma(square, simd_all(3 * cubic), linear);
+    return simd_fma(simd_mul(x, inner_slope), gate.slope, gate.value);
 }
 
 SIMD_INLINE simd times_slope(activation f, simd x, simd dy) {
@@ -59,9 +57,9 @@ SIMD_INLINE simd times_slope(activation f, simd x, simd dy) {
     case ACTIVATION_GELU_TANH:
         return simd_mul(dy, gelu_tanh_slope(x));
     case ACTIVATION_TANH:
-        return simd_mul(dy, simd_mul(simd_all(4), sigmoid_slope(simd_add(x, x))));
+        return simd_mul(dy, simd_mul(simd_all(4), sigmoid_at(simd_add(x, x)).slope));
     case ACTIVATION_SIGMOID:
-        return simd_mul(dy, sigmoid_slope(x));
+        return simd_mul(dy, sigmoid_at(x).slope);
     case ACTIVATION_EXP:
         return simd_mul(dy, simd_exp(x));
     case ACTIVATION_ERF:

@@ -1,5 +1,10 @@
-foreach(name gradients)
+function(backward_test name harness)
     add_executable(backward_${name}_test ${name}_test.c)
-    target_link_libraries(backward_${name}_test PRIVATE gradient_harness)
+    target_link_libraries(backward_${name}_test PRIVATE ${harness})
     add_test(NAME backward/${name} COMMAND backward_${name}_test)
-endforeach()
+endfunction()
+
+backward_test(attention_kernel kernels_harness)
+backward_test(rowwise_kernel kernels_harness)
+backward_test(gradients gradient_harness)
+backward_test(loss gradient_harness)
