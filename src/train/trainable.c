@@ -121,7 +121,7 @@ static unsigned use_of_input(const marking *k, const node *n, size_t input, unsi
 /* NULL when out of memory. */
 static candidate *find_candidate(marking *k, const weight *w) {
     size_t index = name_table_get(&k->index, (const char *)&w, sizeof w);
-    if (index != NAME_ABSENT)
+    if (index < k->candidates.count)
         return k->candidates.items[index];
     weight stand_in = {.name = w->name, .dtype = w->dtype, .shape = w->shape};
     candidate *c = arena_copy(k->lasting, &(candidate){{stand_in, w}}, sizeof *c);

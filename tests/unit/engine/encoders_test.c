@@ -22,8 +22,6 @@ static const source sources[] = {
     {FIXTURES "/bert/mean_pooled", FIXTURES "/bert/base", THAW_TASK_CLASSIFY},
     {FIXTURES "/bert/garden_classifier", FIXTURES "/bert/base", THAW_TASK_CLASSIFY}};
 
-#define FOR_EACH_SOURCE(s) for (const source *s = sources; s < sources + COUNT_OF(sources); s++)
-
 static thaw_model *open_source(const source *s) {
     thaw_open_options options = THAW_OPEN_OPTIONS_INIT;
     options.base = s->base;
@@ -93,7 +91,7 @@ static void check_dropout(const thaw_model *m, const engine_settings *settings, 
 }
 
 TEST(every_source_is_packed_as_to_predict_and_gets_berts_dropout) {
-    FOR_EACH_SOURCE(s) {
+    for (const source *s = sources; s < sources + COUNT_OF(sources); s++) {
         thaw_model *m = open_source(s);
         goal g = goal_of(s);
         engine_settings settings = settings_for(&g);
@@ -108,7 +106,7 @@ TEST(every_source_is_packed_as_to_predict_and_gets_berts_dropout) {
 }
 
 TEST(gradients_match_differences_with_dropout_on) {
-    FOR_EACH_SOURCE(s) {
+    for (const source *s = sources; s < sources + COUNT_OF(sources); s++) {
         thaw_model *m = open_source(s);
         goal g = goal_of(s);
         engine_settings settings = settings_for(&g);
@@ -151,7 +149,7 @@ static void assert_engines_agree(engine *whole, engine *parts, thaw_task task) {
 }
 
 TEST(batches_add_up_to_a_larger_one) {
-    FOR_EACH_SOURCE(s) {
+    for (const source *s = sources; s < sources + COUNT_OF(sources); s++) {
         thaw_model *m = open_source(s);
         goal g = goal_of(s);
         engine_settings settings = settings_for(&g);
@@ -197,6 +195,21 @@ TEST(a_graph_that_cannot_be_packed_learns_the_same_padded) {
     }
 }
 
+TEST(weights_in_a_loop_are_refused_rather_than_left_as_they_are) {
+    thaw_open_options options = THAW_OPEN_OPTIONS_INIT;
+    options.vocab = FIXTURES "/vocab.txt";
+    options.outputs = (const char *[]){"logits"};
+    options.output_count = 1;
+    thaw_model *m;
+    assert_ok(thaw_model_open(&m, FIXTURES "/frozen/crf.pb", &options, &test_error));
+    goal g = goal_of(&sources[0]);
+    engine_settings settings = settings_for(&g);
+    engine *e;
+    assert_fails(engine_create(&e, m, &settings, &test_error), THAW_ERROR_UNSUPPORTED,
+                 "while has no gradient; --freeze");
+    thaw_model_free(m);
+}
+
 TEST(warm_steps_lower_the_loss_in_the_memory_they_have) {
     const source *s = &sources[2];
     thaw_model *m = open_source(s);
@@ -225,6 +238,7 @@ int main(void) {
         cmocka_unit_test(all_the_variables_of_a_frozen_graph_train),
         cmocka_unit_test(batches_add_up_to_a_larger_one),
         cmocka_unit_test(a_graph_that_cannot_be_packed_learns_the_same_padded),
+        cmocka_unit_test(weights_in_a_loop_are_refused_rather_than_left_as_they_are),
         cmocka_unit_test(warm_steps_lower_the_loss_in_the_memory_they_have)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

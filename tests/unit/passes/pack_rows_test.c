@@ -72,6 +72,8 @@ TEST(real_tokens_get_the_answers_that_they_got_padded) {
         expect_packed_answer(OP(softmax, dense(states)), WANT_PICKED_TOKENS);
         expect_packed_answer(dense(build_take(&bench.b, states, 1, 0)), WANT_SEQUENCES);
         expect_packed_answer(OP(pool, states, mask), WANT_SEQUENCES);
+        value *grown = OP(tile, random_weight(SHAPE(WIDTH, 2)), INTS(1, 2)); /* It is not folded. */
+        expect_packed_answer(OP(matmul, states, grown), WANT_ALL_TOKENS);
         expect_packed_answer(encoder(build_cast(&bench.b, from_ids, THAW_FLOAT32), -1e9),
                              WANT_ALL_TOKENS);
         bench_end();
@@ -85,6 +87,10 @@ TEST(a_graph_that_reads_its_padding_or_other_rows_is_not_packed) {
     assert_false(packs(encoder(mask, -5), WANT_ALL_TOKENS));
     assert_false(packs(encoder(OP(sub, number(1), mask), -10000), WANT_ALL_TOKENS));
     assert_false(packs(OP(pool, states), WANT_SEQUENCES));
+    value *rows = OP(reshape, states, INTS(-1, WIDTH));
+    assert_false(
+        packs(BUILD_WITH(&bench.b, &op_matmul, ATTRS({.i = false}, {.i = true}), rows, rows),
+              WANT_ALL_TOKENS));
     assert_false(packs(OP(reduce_mean, states, INTS(1)), WANT_SEQUENCES));
     assert_false(packs(build_take(&bench.b, states, 1, LENGTH - 1), WANT_SEQUENCES));
     assert_false(packs(OP(matmul, flat, random_weight(SHAPE(LENGTH * WIDTH, 2))), WANT_SEQUENCES));
