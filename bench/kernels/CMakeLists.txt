@@ -1,3 +1,3 @@
 add_executable(kernels_bench EXCLUDE_FROM_ALL kernels_bench.c ceiling.c)
 target_link_libraries(kernels_bench PRIVATE thaw_kernels)
-set_property(SOURCE ceiling.c PROPERTY COMPILE_OPTIONS -ffp-contract=fast)
+set_target_properties(kernels_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,11 +1,11 @@
-/* The most arithmetic that one core can do. */
+/* The most arithmetic that the processor can do. */
 #ifndef THAW_BENCH_KERNELS_CEILING_H
 #define THAW_BENCH_KERNELS_CEILING_H
 
 #include "kernels/kernels.h"
 
-/* Does a few milliseconds of multiply-adds, on vectors as wide as the set's, that never leave the
- * registers. Returns how many floating-point operations that was. */
-double ceiling_spin(const kernel_set *kernels);
+/* Operations a second, over a few milliseconds on all threads at once, of the multiply-adds that
+ * the set uses for that format, on numbers that never leave the registers. */
+double ceiling_rate(compute on, matrix_format format);
 
 #endif

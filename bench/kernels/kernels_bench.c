@@ -1,9 +1,13 @@
-/* Times the kernels at BERT's shapes: kernels_bench [gemm|layer|pack|rest [THREADS]]
+/* Times the kernels at BERT's shapes: kernels_bench [gemm|layer|pack|rest] [--threads N]
+ * [--precision P] `kernels_bench ceiling` prints the processor's G operations a second in each
+ * precision, as JSON.
  *
  * THAW_ISA chooses the set. Each figure is the median of several rounds. A round is followed by the
  * ceiling's loop, so that the share of the ceiling holds when the clock's speed drifts. One thread
  * is timed by its CPU time, which other programs disturb less. Weights are cold, as in a real run:
  * each product takes the next matrix from a store as large as BERT-base. */
+#define _GNU_SOURCE
+#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,8 +26,14 @@ enum {
     BUFFER_FLOATS = 2048 * INNER
 };
 
+static const struct {
+    const char *name;
+    matrix_format format;
+} precisions[] = {{"fp32", MATRIX_PLAIN}, {"bf16", MATRIX_BF16}, {"int8", MATRIX_INT8}};
+
 typedef struct bench {
     compute on;
+    matrix_format format;
     float *store, *x, *y, *z;
     void *scratch;
     size_t store_used;
@@ -60,10 +70,7 @@ static void measure(bench *b, const char *name, workload work, shape s) {
             calls++;
         } while ((times[round] = seconds(b->on.threads) - start) < 0.02);
         times[round] /= calls;
-        start = seconds(1);
-        double ceiling = ceiling_spin(b->on.kernels);
-        ceiling *= b->on.threads / (seconds(1) - start);
-        shares[round] = operations / times[round] / ceiling;
+        shares[round] = operations / times[round] / ceiling_rate(b->on, b->format);
     }
     printf("%-13s %5zu x %4zu x %5zu %10.1f us", name, s.rows, s.depth, s.columns,
            median(times) * 1e6);
@@ -73,18 +80,21 @@ static void measure(bench *b, const char *name, workload work, shape s) {
     putchar('\n');
 }
 
+/* The store is random, which as far as speed goes is a packed matrix of any format. */
 static packed_matrix next_weights(bench *b, shape s) {
-    size_t floats = gemm_packed_bytes(b->on.kernels, &(packed_matrix){NULL, s.depth, s.columns}) /
-                    sizeof(float);
+    packed_matrix m = {NULL, s.depth, s.columns, b->format};
+    size_t floats = size_round_up(gemm_packed_bytes(b->on.kernels, &m), 64) / sizeof(float);
     if (b->store_used + floats > STORE_FLOATS)
         b->store_used = 0;
+    m.data = b->store + b->store_used;
     b->store_used += floats;
-    return (packed_matrix){b->store + b->store_used - floats, s.depth, s.columns};
+    return m;
 }
 
 static double linear(bench *b, shape s, float *c, const float *a, activation f,
                      const float *residual) {
-    gemm_job job = {s.rows, a, s.depth, next_weights(b, s), b->store, f, residual, c, s.columns};
+    gemm_job job = {s.rows,   a, s.depth,  false, next_weights(b, s),
+                    b->store, f, residual, c,     s.columns};
     gemm_run(b->on, &job, b->scratch);
     return 2.0 * (double)(s.rows * s.depth * s.columns);
 }
@@ -95,6 +105,15 @@ static double gemm(bench *b, shape s) {
 
 static double gemm_gelu(bench *b, shape s) {
     return linear(b, s, b->y, b->x, ACTIVATION_GELU, NULL);
+}
+
+/* A weight's gradient, packing included. */
+static double gemm_transposed(bench *b, shape s) {
+    gemm_job job = {
+        s.rows, b->x, s.rows, true, next_weights(b, s), .c = b->y, .c_stride = s.columns};
+    gemm_pack(b->on, &job.b, b->z, s.columns, false);
+    gemm_run(b->on, &job, b->scratch);
+    return 2.0 * (double)(s.rows * s.depth * s.columns);
 }
 
 /* One sequence, from the three thirds of `y` into `z`. */
@@ -143,20 +162,15 @@ static double layer(bench *b, shape s) {
     return operations;
 }
 
-/* Both pack from pieces of `s.rows` lines, which a read has just left in the cache. */
 static double pack_rows(bench *b, shape s) {
     packed_matrix to = next_weights(b, s);
-    for (size_t first = 0; first < s.depth; first += s.rows)
-        gemm_pack_rows(b->on.kernels, &to, first, size_min(s.rows, s.depth - first), b->x,
-                       s.columns);
+    gemm_pack(b->on, &to, b->x, s.columns, false);
     return 0;
 }
 
 static double pack_columns(bench *b, shape s) {
     packed_matrix to = next_weights(b, s);
-    for (size_t first = 0; first < s.columns; first += s.rows)
-        gemm_pack_columns(b->on.kernels, &to, first, size_min(s.rows, s.columns - first), b->x,
-                          s.depth);
+    gemm_pack(b->on, &to, b->x, s.depth, true);
     return 0;
 }
 
@@ -182,9 +196,13 @@ static const struct {
       {1024, 3072, 768},
       {2048, 768, 768}}},
     {"gemm", "gemm + gelu", gemm_gelu, {{128, 768, 3072}}},
-    {"layer", "layer", layer, {{16, 768, 768}, {128, 768, 768}, {512, 768, 768}}},
-    {"pack", "pack rows", pack_rows, {{21, 768, 3072}, {85, 768, 3072}, {85, 3072, 768}}},
-    {"pack", "pack columns", pack_columns, {{85, 768, 3072}, {21, 3072, 768}, {85, 3072, 768}}},
+    {"layer", "layer", layer, {{16, 768, 768}, {128, 768, 768}, {512, 768, 768}, {1024, 768, 768}}},
+    {"pack", "pack rows", pack_rows, {{1, 768, 3072}, {1, 3072, 768}}},
+    {"pack", "pack columns", pack_columns, {{1, 768, 3072}, {1, 3072, 768}}},
+    {"pack",
+     "transposed",
+     gemm_transposed,
+     {{768, 2048, 768}, {768, 2048, 3072}, {3072, 2048, 768}}},
     {"rest", "attention", attention, {{16, 64, 16}, {128, 64, 128}, {512, 64, 512}}},
     {"rest", "layer norm", layer_norm, {{128, 1, 768}}},
     {"rest", "gelu", gelu, {{128, 1, 3072}}},
@@ -208,26 +226,59 @@ static void run_group(bench *b, const char *group) {
                 measure(b, cases[i].name, cases[i].work, *s);
 }
 
+static void print_ceilings(compute on) {
+    printf("{\"set\": \"%s\"", kernels_name(on.kernels));
+    for (size_t i = 0; i < COUNT_OF(precisions); i++) {
+        double rates[ROUNDS];
+        for (size_t round = 0; round < ROUNDS; round++)
+            rates[round] = ceiling_rate(on, precisions[i].format);
+        printf(", \"%s\": %.1f", precisions[i].name, median(rates) * 1e-9);
+    }
+    puts("}");
+}
+
+static bool time_kernels(bench *b, const char *group) {
+    b->store = random_floats(STORE_FLOATS, 0.05f);
+    b->x = random_floats(BUFFER_FLOATS, 1);
+    b->y = random_floats(BUFFER_FLOATS, 1);
+    b->z = random_floats(BUFFER_FLOATS, 1);
+    b->scratch = random_floats((size_t)3 * BUFFER_FLOATS, 0);
+    bool ready = b->store && b->x && b->y && b->z && b->scratch;
+    if (ready)
+        run_group(b, group);
+    else
+        fputs("out of memory\n", stderr);
+    void *blocks[] = {b->store, b->x, b->y, b->z, b->scratch};
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        meter_free(blocks[i]);
+    return ready;
+}
+
+/* Returns the group that is named, if any. */
+static const char *read_options(bench *b, int argc, char **argv) {
+    const struct option options[] = {{"threads", required_argument, NULL, 't'},
+                                     {"precision", required_argument, NULL, 'p'},
+                                     {0}};
+    for (int code; (code = getopt_long(argc, argv, "", options, NULL)) != -1;) {
+        if (code == 't')
+            b->on.threads = (int)strtol(optarg, NULL, 10);
+        for (size_t i = 0; code == 'p' && i < COUNT_OF(precisions); i++)
+            if (strcmp(optarg, precisions[i].name) == 0)
+                b->format = precisions[i].format;
+    }
+    return optind < argc ? argv[optind] : NULL;
+}
+
 int main(int argc, char **argv) {
-    bench b = {.on.threads = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 1};
+    bench b = {.on.threads = 1};
+    const char *group = read_options(&b, argc, argv);
     thaw_error err;
     if (kernels_choose(&b.on.kernels, &err) != THAW_OK) {
         fprintf(stderr, "%s\n", err.message);
         return 1;
     }
-    b.store = random_floats(STORE_FLOATS, 0.05f);
-    b.x = random_floats(BUFFER_FLOATS, 1);
-    b.y = random_floats(BUFFER_FLOATS, 1);
-    b.z = random_floats(BUFFER_FLOATS, 1);
-    b.scratch =
-        random_floats(attention_scratch_bytes(b.on, 512, HIDDEN / HEADS) / sizeof(float), 0);
-    bool ready = b.store && b.x && b.y && b.z && b.scratch;
-    if (ready)
-        run_group(&b, argc > 1 ? argv[1] : NULL);
-    else
-        fputs("out of memory\n", stderr);
-    void *blocks[] = {b.store, b.x, b.y, b.z, b.scratch};
-    for (size_t i = 0; i < COUNT_OF(blocks); i++)
-        meter_free(blocks[i]);
-    return !ready;
+    if (!group || strcmp(group, "ceiling") != 0)
+        return !time_kernels(&b, group);
+    print_ceilings(b.on);
+    return 0;
 }

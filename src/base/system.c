@@ -102,6 +102,14 @@ bool system_has_crc32c(void) {
 #endif
 }
 
+bool system_has_arm_dot_product(void) {
+#if defined(__aarch64__)
+    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
+#else
+    return false;
+#endif
+}
+
 void system_prefer_huge_pages(void *block, size_t size) {
     const size_t huge = (size_t)2 << 20;
     size_t before = -(uintptr_t)block % huge;

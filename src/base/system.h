@@ -17,6 +17,7 @@ int system_usable_cores(void);
 int system_cgroup_cores(const char *root, const char *group);
 
 bool system_has_crc32c(void);
+bool system_has_arm_dot_product(void);
 
 /* A hint for large blocks: 340 MB of weights are 83,000 small pages, or 162 huge ones. */
 void system_prefer_huge_pages(void *block, size_t size);

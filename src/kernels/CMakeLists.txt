@@ -1,20 +1,31 @@
-# Only a set's own file gets its instruction set's flags: all else must run on any processor.
-set(sets portable/set.c)
+# Only a set's own files get its instruction set's flags: all else must run on any processor.
+# flags.txt is a table of its own because the tests and the linter build other architectures too.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$")
-    list(APPEND sets avx2/set.c avx512/set.c)
-    set_property(SOURCE avx2/set.c PROPERTY COMPILE_OPTIONS -mavx2 -mfma)
-    set_property(SOURCE avx512/set.c PROPERTY COMPILE_OPTIONS -mavx512f)
+    set(architecture x86_64)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-    list(APPEND sets neon/set.c)
-    # Otherwise gcc loads a tile's six inputs at once, and spills sums to make room.
-    set_property(SOURCE neon/set.c PROPERTY COMPILE_OPTIONS
-                 $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
+    set(architecture aarch64)
 endif()
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS flags.txt)
+file(STRINGS flags.txt rows REGEX "^(any|${architecture}) ")
+foreach(row ${rows})
+    separate_arguments(row UNIX_COMMAND ${row})
+    list(POP_FRONT row ignored source)
+    list(APPEND sets ${source})
+    set_property(SOURCE ${source} PROPERTY COMPILE_OPTIONS ${row})
+endforeach()
 
 thaw_layer(kernels
-    SOURCES attention.c choose.c cpu.c gemm.c pack.c rowwise.c ${sets}
+    SOURCES attention.c choose.c cpu.c gemm.c left.c pack.c rowwise.c ${sets}
     USES base)
 
 # A multiply-add that the compiler fused in one variant of a loop and not in another would make a
 # row's bits depend on its place in the batch.
 target_compile_options(thaw_kernels_objects PRIVATE -ffp-contract=off)
+if(architecture STREQUAL aarch64)
+    # Otherwise gcc loads a tile's six inputs at once, and spills sums to make room.
+    target_compile_options(thaw_kernels_objects PRIVATE $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
+endif()
+
+# The integer tiles need every one of AVX2's registers, and gcc spills sums if it may move products.
+set_property(SOURCE avx2/fixed16.c avx2/int8.c APPEND PROPERTY COMPILE_OPTIONS
+             $<$<C_COMPILER_ID:GNU>:-fno-tree-ter>)

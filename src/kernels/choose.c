@@ -8,9 +8,10 @@
 
 static const kernel_set *const sets[] = {
 #if defined(__x86_64__)
-    &kernel_set_avx512,
-    &kernel_set_avx2,
+    &kernel_set_avx512_bf16, &kernel_set_avx512_vnni, &kernel_set_avx512,
+    &kernel_set_avx2_vnni,   &kernel_set_avx2,
 #elif defined(__aarch64__)
+    &kernel_set_neon_dot,
     &kernel_set_neon,
 #endif
     &kernel_set_portable,

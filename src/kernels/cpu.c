@@ -8,6 +8,9 @@
 /* Bits of XCR0, which says whose registers the operating system saves. */
 enum { SAVES_YMM = 0x06, SAVES_ZMM = 0xe6 };
 
+/* In EAX of leaf 7's second page. Not every compiler's header has them right. */
+enum { HAS_AVX_VNNI = 1 << 4, HAS_AVX512_BF16 = 1 << 5 };
+
 static bool has_all(unsigned bits, unsigned wanted) {
     return (bits & wanted) == wanted;
 }
@@ -27,16 +30,27 @@ unsigned cpu_features(void) {
     unsigned saved = saved_registers(), features = 0;
     if (has_all(b, bit_AVX2) && has_all(saved, SAVES_YMM))
         features |= CPU_AVX2;
-    if (has_all(b, bit_AVX512F) && has_all(saved, SAVES_ZMM))
-        features |= CPU_AVX512F;
+    if (has_all(b, bit_AVX512F | bit_AVX512BW) && has_all(saved, SAVES_ZMM))
+        features |= CPU_AVX512;
+    if (has_all(c, bit_AVX512VNNI))
+        features |= CPU_AVX512_VNNI;
+    bool has_second_page = a >= 1;
+    if (!has_second_page || !__get_cpuid_count(7, 1, &a, &b, &c, &d))
+        return features;
+    if (has_all(a, HAS_AVX_VNNI))
+        features |= CPU_AVX_VNNI;
+    if (has_all(a, HAS_AVX512_BF16))
+        features |= CPU_AVX512_BF16;
     return features;
 }
 
 #elif defined(__aarch64__)
 
+#include "base/system.h"
+
 /* Linux's calling convention for 64-bit ARM already needs NEON. */
 unsigned cpu_features(void) {
-    return CPU_NEON;
+    return CPU_NEON | (system_has_arm_dot_product() ? CPU_NEON_DOT : 0);
 }
 
 #else

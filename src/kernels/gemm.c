@@ -13,7 +13,8 @@
 #include <stdatomic.h>
 
 #include "base/pool.h"
-#include "kernels/set.h"
+#include "kernels/left.h"
+#include "kernels/scheme.h"
 
 enum {
     BAND_TILES = 32,
@@ -26,10 +27,14 @@ enum {
 typedef struct product {
     const kernel_set *kernels;
     const gemm_job *job;
+    void (*multiply)(const gemm_tile *tile);
+    left_rows a;
+    packed_matrix b; /* For a scheme, its words. */
+    const float *column_scales;
     size_t threads;
     size_t band_tiles, strips;
-    size_t tile_rows, taller_tiles; /* That many tiles, from the top, have one row more. */
-    size_t slice_depth;
+    row_tiles rows;
+    size_t slice_depth, slice_inputs; /* In words: of a panel, and of a left row. */
     size_t tiles; /* Numbered down each strip, then across each band, then band by band. */
     atomic_size_t next_tile;
 } product;
@@ -38,7 +43,7 @@ typedef struct product {
 typedef struct sweep {
     size_t first_tile, tiles; /* Counted from the top of the output. */
     size_t strip_start, strip_end;
-    size_t column, depth; /* Where the slice starts. */
+    size_t column, depth, input; /* Where the slice starts, and its part of a left row. */
 } sweep;
 
 static sweep claim_run(product *p) {
@@ -67,7 +72,8 @@ static sweep next_sweep(product *p, sweep s) {
         return s;
     s.column = s.strip_start;
     s.depth += p->slice_depth;
-    return s.depth < p->job->b.depth ? s : claim_run(p);
+    s.input += p->slice_inputs;
+    return s.depth < p->b.depth ? s : claim_run(p);
 }
 
 typedef struct slice {
@@ -77,16 +83,11 @@ typedef struct slice {
 
 static slice slice_of(const product *p, const sweep *s) {
     if (s->tiles == 0)
-        return (slice){.data = p->job->b.data};
-    panel whole = panel_at(p->kernels, &p->job->b, s->column);
-    size_t depth = size_min(p->slice_depth, p->job->b.depth - s->depth);
-    return (slice){whole.data + s->depth * whole.stride, whole.columns, depth,
-                   depth * whole.stride};
-}
-
-/* The first row of a tile. Heights differ by one at most: 8 rows are 4 and 4, not 6 and 2. */
-static size_t tile_top(const product *p, size_t tile) {
-    return tile * p->tile_rows + size_min(tile, p->taller_tiles);
+        return (slice){.data = p->b.data};
+    panel whole = panel_at(p->kernels, &p->b, s->column);
+    size_t columns = size_min(whole.columns, p->job->b.columns - s->column);
+    size_t depth = size_min(p->slice_depth, p->b.depth - s->depth);
+    return (slice){whole.data + s->depth * whole.stride, columns, depth, depth * whole.stride};
 }
 
 static void prefetch_block(const float *block, size_t stride, size_t rows, size_t columns) {
@@ -109,7 +110,7 @@ static void finish_tile(const product *p, const gemm_tile *tile, size_t row, siz
         block.residual = job->residual + row * job->c_stride + column;
         prefetch_block(block.residual, block.stride, block.rows, block.columns);
     }
-    p->kernels->multiply(tile);
+    p->multiply(tile);
     if (block.bias || block.residual || block.activation != ACTIVATION_NONE)
         p->kernels->map(&block);
 }
@@ -122,23 +123,24 @@ static void do_sweep(const product *p, const sweep *s, slice next) {
     size_t pace = size_divide_up(pace_left, s->tiles);
     gemm_tile tile = {.columns = now.columns,
                       .depth = now.depth,
-                      .a_stride = job->a_stride,
+                      .a_stride = p->a.stride,
                       .b = now.data,
                       .c_stride = job->c_stride,
+                      .column_scales = p->column_scales ? p->column_scales + s->column : NULL,
                       .resume = s->depth > 0,
                       .ahead = next.data};
 
-    size_t row = tile_top(p, s->first_tile);
+    size_t row = tile_top(&p->rows, s->first_tile);
     for (size_t i = 1; i <= s->tiles; i++, row += tile.rows) {
-        tile.rows = tile_top(p, s->first_tile + i) - row;
-        tile.a = job->a + row * job->a_stride + s->depth;
+        tile.rows = tile_top(&p->rows, s->first_tile + i) - row;
+        tile.a = p->a.words + row * p->a.stride + s->input * (p->column_scales ? tile.rows : 1);
         tile.c = job->c + row * job->c_stride + s->column;
         tile.ahead_pace = size_min(pace, pace_left);
         prefetch_block(tile.c, tile.c_stride, tile.rows, tile.columns);
-        if (s->depth + now.depth == job->b.depth)
+        if (s->depth + now.depth == p->b.depth)
             finish_tile(p, &tile, row, s->column);
         else
-            p->kernels->multiply(&tile);
+            p->multiply(&tile);
         tile.ahead += tile.ahead_pace * now.depth;
         pace_left -= tile.ahead_pace;
     }
@@ -154,36 +156,44 @@ static void work(void *context, size_t index, int seat) {
     }
 }
 
-/* In float32, `a` is read in place and the sums are kept in `c`. */
-size_t gemm_scratch_bytes(compute on, const gemm_job *job) {
-    (void)on;
-    return job->a_transposed ? size_mul(size_mul(job->rows, job->b.depth), sizeof(float)) : 0;
+/* Slices are of even depth, and start at one of the scheme's groups. */
+static void cut_slices(product *p) {
+    const gemm_scheme *scheme = scheme_for(p->kernels, p->b.format);
+    size_t group = LINE_FLOATS, group_inputs = LINE_FLOATS;
+    p->multiply = p->kernels->multiply;
+    if (scheme) {
+        narrow_matrix m = narrow_matrix_of(p->kernels, &p->b);
+        p->b = (packed_matrix){m.words, m.word_rows, m.padded_columns};
+        p->column_scales = m.column_scales;
+        p->multiply = scheme->multiply;
+        group = scheme->group_words;
+        group_inputs = scheme->group_stride;
+    }
+    size_t slices = size_max(size_divide_up(p->b.depth, SLICE_DEPTH), 1);
+    size_t groups = size_divide_up(size_divide_up(p->b.depth, slices), group);
+    p->slice_depth = groups * group;
+    p->slice_inputs = groups * group_inputs;
+}
+
+static void cut_tiles(product *p) {
+    size_t rows = p->job->rows, tiles = size_divide_up(rows, TILE_ROWS);
+    size_t bands = size_divide_up(tiles, BAND_TILES);
+    p->band_tiles = size_divide_up(tiles, bands);
+    tiles = bands * p->band_tiles;
+    p->rows = (row_tiles){tiles, rows / tiles, rows % tiles};
+    p->strips = size_divide_up(p->job->b.columns, STRIP_COLUMNS);
+    p->tiles = bands * p->strips * p->band_tiles;
 }
 
 void gemm_run(compute on, const gemm_job *job, void *scratch) {
     if (job->rows == 0 || job->b.columns == 0)
         return;
-    gemm_job upright = *job;
-    if (job->a_transposed) {
-        on.kernels->transpose(scratch, job->b.depth, job->a, job->a_stride, job->rows,
-                              job->b.depth);
-        upright.a = scratch;
-        upright.a_stride = job->b.depth;
-        job = &upright;
-    }
     /* Even one row costs as much as a full tile: it waits for the same weights. */
     size_t cost = size_mul(size_max(job->rows, TILE_ROWS), job->b.depth * job->b.columns);
     int threads = threads_for(on, cost, LEAST_SHARE);
-    size_t tiles = size_divide_up(job->rows, TILE_ROWS);
-    size_t bands = size_divide_up(tiles, BAND_TILES);
-    size_t slices = size_max(size_divide_up(job->b.depth, SLICE_DEPTH), 1);
-
-    product p = {.kernels = on.kernels, .job = job, .threads = (size_t)threads};
-    p.band_tiles = size_divide_up(tiles, bands);
-    p.tile_rows = job->rows / (bands * p.band_tiles);
-    p.taller_tiles = job->rows % (bands * p.band_tiles);
-    p.strips = size_divide_up(job->b.columns, STRIP_COLUMNS);
-    p.slice_depth = size_round_up(size_divide_up(job->b.depth, slices), LINE_FLOATS);
-    p.tiles = bands * p.strips * p.band_tiles;
+    product p = {.kernels = on.kernels, .job = job, .b = job->b, .threads = (size_t)threads};
+    cut_slices(&p);
+    cut_tiles(&p);
+    p.a = left_prepare(on, job, &p.rows, scratch);
     pool_run(threads, p.threads, work, &p);
 }

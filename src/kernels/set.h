@@ -1,8 +1,9 @@
 /* What an instruction set supplies, and the drivers in this folder build on.
  *
  * A set is a folder. Its simd.h defines a vector type (see templates/vector.h), and its set.c
- * applies the templates to it and exports one table. Only set.c is compiled with that instruction
- * set's flags, and all its functions are static, so none of its code can run unless it is chosen.
+ * applies the templates to it and exports a table for each extension, with the schemes (see
+ * scheme.h) that it allows. Only the folder's files are compiled with that instruction set's flags,
+ * and all their functions are static, so none of their code can run unless it is chosen.
  *
  * A packed matrix is cut into panels of `panel_columns` columns, which lie one after another, each
  * row after row. The last may be narrower; it is filled with zeros to a whole number of vectors. */
@@ -31,7 +32,8 @@ typedef struct gemm_tile {
     const float *b; /* Rows of a panel that has `columns` columns. */
     float *c;
     size_t c_stride;
-    bool resume; /* The sums are added to `c`, not put in its place. */
+    const float *column_scales; /* For a scheme. */
+    bool resume;                /* The sums are added to `c`, not put in its place. */
 
     /* Memory that a later tile will need: `ahead_pace` floats are fetched per step of depth. */
     const float *ahead;
@@ -49,6 +51,8 @@ typedef struct map_block {
     float *y;
 } map_block;
 
+typedef struct gemm_scheme gemm_scheme;
+
 struct kernel_set {
     const char *name;
     unsigned needs; /* The cpu_feature bits that it cannot run without. */
@@ -56,6 +60,7 @@ struct kernel_set {
     size_t panel_columns;
 
     void (*multiply)(const gemm_tile *tile);
+    const gemm_scheme *bf16, *int8;
 
     /* Both write `count` rows of `width` floats, `to_stride` apart. Row i is the source's row i
      * for the first, and its column i for the second. */
@@ -84,7 +89,10 @@ struct kernel_set {
 const kernel_set *kernels_at(size_t index);
 bool kernels_can_run(const kernel_set *kernels);
 
-extern const kernel_set kernel_set_portable, kernel_set_avx2, kernel_set_avx512, kernel_set_neon;
+extern const kernel_set kernel_set_portable;
+extern const kernel_set kernel_set_avx2, kernel_set_avx2_vnni;
+extern const kernel_set kernel_set_avx512, kernel_set_avx512_vnni, kernel_set_avx512_bf16;
+extern const kernel_set kernel_set_neon, kernel_set_neon_dot;
 
 /* One panel of a packed matrix. */
 typedef struct panel {

@@ -95,4 +95,17 @@ SIMD_INLINE void simd_transpose(simd rows[LANES]) {
     }
 }
 
+/* The packing instructions alternate between their operands every 64 bits. */
+SIMD_INLINE simd unshuffle(__m256i v) {
+    return (simd)_mm256_permute4x64_epi64(v, _MM_SHUFFLE(3, 1, 2, 0));
+}
+
+SIMD_INLINE simd simd_halve32(simd a, simd b) {
+    return unshuffle(_mm256_packs_epi32((__m256i)a, (__m256i)b));
+}
+
+SIMD_INLINE simd simd_halve16(simd a, simd b) {
+    return unshuffle(_mm256_packs_epi16((__m256i)a, (__m256i)b));
+}
+
 #endif

@@ -1,4 +1,4 @@
-/* Vectors of 16 floats, in 32 registers; AVX-512F alone. templates/vector.h has the contract. */
+/* Vectors of 16 floats, in 32 registers; AVX-512 F and BW. templates/vector.h has the contract. */
 #ifndef THAW_KERNELS_AVX512_SIMD_H
 #define THAW_KERNELS_AVX512_SIMD_H
 
@@ -103,6 +103,19 @@ SIMD_INLINE void simd_transpose(simd rows[LANES]) {
         for (size_t i = 0; i < LANES; i++)
             rows[i] = mixed[i];
     }
+}
+
+/* The packing instructions alternate between their operands every 64 bits. */
+SIMD_INLINE simd unshuffle(__m512i v) {
+    return (simd)_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), v);
+}
+
+SIMD_INLINE simd simd_halve32(simd a, simd b) {
+    return unshuffle(_mm512_packs_epi32((__m512i)a, (__m512i)b));
+}
+
+SIMD_INLINE simd simd_halve16(simd a, simd b) {
+    return unshuffle(_mm512_packs_epi16((__m512i)a, (__m512i)b));
 }
 
 #endif

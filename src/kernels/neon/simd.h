@@ -77,4 +77,12 @@ SIMD_INLINE void simd_transpose(simd rows[LANES]) {
     rows[3] = vzip2q_f32(even_high, odd_high);
 }
 
+SIMD_INLINE simd simd_halve32(simd a, simd b) {
+    return (simd)vuzp1q_s16((int16x8_t)a, (int16x8_t)b);
+}
+
+SIMD_INLINE simd simd_halve16(simd a, simd b) {
+    return (simd)vuzp1q_s8((int8x16_t)a, (int8x16_t)b);
+}
+
 #endif

@@ -86,4 +86,22 @@ SIMD_INLINE void simd_transpose(simd rows[LANES]) {
         rows[i] = (simd){a[i], b[i], c[i], d[i]};
 }
 
+/* The low half of each `size` bytes, which comes first on every processor that thaw runs on. */
+SIMD_INLINE simd low_halves(simd a, simd b, size_t size) {
+    const simd both[] = {a, b};
+    simd halves;
+    UNROLLED
+    for (size_t at = 0; at < sizeof both; at += size)
+        memcpy((char *)&halves + at / 2, (const char *)both + at, size / 2);
+    return halves;
+}
+
+SIMD_INLINE simd simd_halve32(simd a, simd b) {
+    return low_halves(a, b, 4);
+}
+
+SIMD_INLINE simd simd_halve16(simd a, simd b) {
+    return low_halves(a, b, 2);
+}
+
 #endif

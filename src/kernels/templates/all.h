@@ -3,6 +3,7 @@
 #define THAW_KERNELS_TEMPLATES_ALL_H
 
 #include "kernels/cpu.h"
+#include "kernels/scheme.h"
 #include "kernels/templates/backward.h"
 #include "kernels/templates/map.h"
 #include "kernels/templates/move.h"

@@ -4,14 +4,6 @@
 
 #include "kernels/templates/vector.h"
 
-enum { PANEL_COLUMNS = TILE_VECTORS * LANES };
-
-typedef simd tile_sums[TILE_ROWS][TILE_VECTORS];
-
-SIMD_INLINE void prefetch_to_l2(const float *address) {
-    __builtin_prefetch(address, 0, 2);
-}
-
 /* Adds the product of a column of `a` and a row of `b`. */
 SIMD_INLINE void tile_step(tile_sums sums, const float *a, size_t a_stride, const float *b,
                            size_t rows, size_t vectors) {

@@ -55,4 +55,22 @@ SIMD_INLINE simd simd_clamp(simd x, float least, float most) {
     return simd_min(simd_all(most), simd_max(simd_all(least), x));
 }
 
+enum { PANEL_COLUMNS = TILE_VECTORS * LANES };
+
+typedef simd tile_sums[TILE_ROWS][TILE_VECTORS];
+
+SIMD_INLINE void prefetch_to_l2(const float *address) {
+    __builtin_prefetch(address, 0, 2);
+}
+
+/* Hides where a value came from. Otherwise compilers regroup integer sums, and spill them. */
+SIMD_INLINE simd simd_in_register(simd v) {
+#if defined(__x86_64__) && !defined(SIMD_IS_EMULATED)
+    __asm__ volatile("" : "+v"(v));
+#elif defined(__aarch64__) && !defined(SIMD_IS_EMULATED)
+    __asm__ volatile("" : "+w"(v));
+#endif
+    return v;
+}
+
 #endif

@@ -1,23 +1,38 @@
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
 
 #include "harness.h"
 
 /* By the compiler's own detection. */
 static bool runs_here(const char *name) {
 #if defined(__x86_64__)
+    if (strcmp(name, "avx512-bf16") == 0)
+        return runs_here("avx512-vnni") && __builtin_cpu_supports("avx512bf16");
+    if (strcmp(name, "avx512-vnni") == 0)
+        return runs_here("avx512") && __builtin_cpu_supports("avx512vnni");
     if (strcmp(name, "avx512") == 0)
-        return __builtin_cpu_supports("avx512f");
+        return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw");
+    unsigned a, b, c, d; /* Not every compiler can be asked for this one. */
+    if (strcmp(name, "avx2-vnni") == 0)
+        return runs_here("avx2") && __get_cpuid_count(7, 1, &a, &b, &c, &d) && (a >> 4 & 1);
     if (strcmp(name, "avx2") == 0)
         return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 #elif defined(__aarch64__)
+    if (strcmp(name, "neon-dot") == 0)
+        return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
     if (strcmp(name, "neon") == 0)
         return true;
 #endif
     return strcmp(name, "portable") == 0;
 }
 
-static const char *const best_first[] = {"avx512", "avx2", "neon", "portable"};
+static const char *const best_first[] = {"avx512-bf16", "avx512-vnni", "avx512", "avx2-vnni",
+                                         "avx2",        "neon-dot",    "neon",   "portable"};
 
 static void assert_chosen(const char *name) {
     const kernel_set *kernels;

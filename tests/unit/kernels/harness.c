@@ -9,23 +9,39 @@
 
 #include "kernels/set.h"
 
+static const kernel_set *emulated_set(size_t index) {
+#ifdef WITH_EMULATED_SETS
+    extern const kernel_set emulated_set_avx512, emulated_set_avx512_vnni, emulated_set_avx512_bf16;
+    const kernel_set *const sets[] = {&emulated_set_avx512, &emulated_set_avx512_vnni,
+                                      &emulated_set_avx512_bf16};
+    if (index < COUNT_OF(sets))
+        return sets[index];
+#ifdef __x86_64__
+    extern const gemm_scheme emulated_avx2_fixed16_vnni, emulated_avx2_int8_vnni;
+    static kernel_set avx2_vnni;
+    avx2_vnni = kernel_set_avx2_vnni;
+    avx2_vnni.bf16 = &emulated_avx2_fixed16_vnni;
+    avx2_vnni.int8 = &emulated_avx2_int8_vnni;
+    if (index == COUNT_OF(sets) && kernels_can_run(&kernel_set_avx2))
+        return &avx2_vnni;
+#endif
+#endif
+    (void)index;
+    return NULL;
+}
+
 const kernel_set *set_under_test(size_t index) {
     if (index-- == 0)
         return kernels_portable();
     for (size_t i = 0; kernels_at(i) != kernels_portable(); i++)
         if (kernels_can_run(kernels_at(i)) && index-- == 0)
             return kernels_at(i);
-#ifdef WITH_EMULATED_AVX512
-    extern const kernel_set emulated_avx512;
-    if (index == 0)
-        return &emulated_avx512;
-#endif
-    return NULL;
+    return emulated_set(index);
 }
 
 enum { UNTOUCHED = 0xff, MARGIN = 256 }; /* Four such bytes are a NaN. */
 
-static struct guarded { unsigned char *mapping, *start, *end, *guard; } blocks[64];
+static struct guarded { unsigned char *mapping, *start, *end, *guard; } blocks[128];
 static size_t block_count;
 
 static size_t page_size(void) {

@@ -1,0 +1,10 @@
+/* bf16 as 16-bit integers, with VNNI. */
+#include "kernels/avx2/simd.h"
+
+SIMD_INLINE simd dot(simd sums, simd weights, simd input) {
+    return (simd)_mm256_dpwssd_avx_epi32((__m256i)sums, (__m256i)weights, (__m256i)input);
+}
+
+#include "kernels/templates/fixed16.h"
+
+const gemm_scheme avx2_fixed16_vnni = FIXED16_SCHEME;
