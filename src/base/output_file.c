@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,15 +28,26 @@ static thaw_status check_target(const output_file *f, thaw_error *err) {
     return THAW_OK;
 }
 
+/* A writer holds a lock on its temporary file, which is how a sweep tells that it lives. False if
+ * a sweep came first. Where the file system has no locks, nothing is swept. */
+static bool claim(int descriptor) {
+    struct stat facts;
+    if (flock(descriptor, LOCK_EX | LOCK_NB) != 0)
+        return errno != EWOULDBLOCK;
+    return fstat(descriptor, &facts) != 0 || facts.st_nlink > 0;
+}
+
 static thaw_status start(output_file *f, const char *path, thaw_error *err) {
     TRY(path_format(f->path, err, "%s", path));
     TRY(check_target(f, err));
     for (unsigned attempt = 0;; attempt++) {
         TRY(path_format(f->temporary, err, "%s.%ld-%u.part", path, (long)getpid(), attempt));
         f->descriptor = open(f->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (f->descriptor >= 0)
+        if (f->descriptor >= 0 && claim(f->descriptor))
             return THAW_OK;
-        if (errno != EEXIST)
+        if (f->descriptor >= 0)
+            close(f->descriptor);
+        else if (errno != EEXIST)
             return FAIL_ERRNO(err, "cannot write %s", path);
     }
 }
@@ -52,6 +64,40 @@ thaw_status output_file_open(output_file **out, const char *path, bool replace, 
     else
         free(f);
     return status;
+}
+
+thaw_status output_file_check(const char *path, bool replace, thaw_error *err) {
+    output_file *f;
+    TRY(output_file_open(&f, path, replace, err));
+    output_file_finish(f, THAW_ERROR_CANCELLED, NULL);
+    return THAW_OK;
+}
+
+static bool is_temporary_for(const char *name, const char *target) {
+    size_t size = strlen(target);
+    int end = 0;
+    return strncmp(name, target, size) == 0 &&
+           sscanf(name + size, ".%*[0-9]-%*[0-9].part%n", &end) == 0 && end > 0 &&
+           name[size + (size_t)end] == '\0';
+}
+
+static thaw_status sweep_entry(void *target, const char *path, const char *name, thaw_error *err) {
+    (void)err;
+    if (!is_temporary_for(name, target))
+        return THAW_OK;
+    int descriptor = open(path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (descriptor < 0)
+        return THAW_OK;
+    if (flock(descriptor, LOCK_EX | LOCK_NB) == 0)
+        unlink(path);
+    close(descriptor);
+    return THAW_OK;
+}
+
+void output_file_sweep(const char *path) {
+    path_buffer folder;
+    if (path_parent(folder, path, NULL) == THAW_OK)
+        folder_visit(folder, sweep_entry, (void *)path_leaf(path), NULL);
 }
 
 thaw_status output_file_write(output_file *f, const void *data, size_t size, thaw_error *err) {

@@ -10,6 +10,12 @@ typedef struct output_file output_file;
 /* Starts a temporary file beside `path`. Unless `replace`, an existing `path` is an error. */
 thaw_status output_file_open(output_file **out, const char *path, bool replace, thaw_error *err);
 
+/* Fails as output_file_open() would, and leaves nothing. */
+thaw_status output_file_check(const char *path, bool replace, thaw_error *err);
+
+/* Removes the temporary files for `path` whose writers were killed. It reads the whole folder. */
+void output_file_sweep(const char *path);
+
 thaw_status output_file_write(output_file *f, const void *data, size_t size, thaw_error *err);
 
 /* Frees `f`. If `status`, the outcome of the writing, is THAW_OK, the file takes its name;

@@ -36,6 +36,11 @@ void proto_put_float(buffer *out, uint32_t field, float number) {
     buffer_append(out, &number, sizeof number);
 }
 
+void proto_put_double(buffer *out, uint32_t field, double number) {
+    put_key(out, field, WIRE_FIXED64);
+    buffer_append(out, &number, sizeof number);
+}
+
 void proto_put_bytes(buffer *out, uint32_t field, const void *data, size_t size) {
     put_key(out, field, WIRE_BYTES);
     proto_put_varint(out, size);

@@ -11,6 +11,7 @@ void proto_put_varint(buffer *out, uint64_t number);
 void proto_put_number(buffer *out, uint32_t field, uint64_t number);
 void proto_put_fixed32(buffer *out, uint32_t field, uint32_t bits);
 void proto_put_float(buffer *out, uint32_t field, float number);
+void proto_put_double(buffer *out, uint32_t field, double number);
 void proto_put_bytes(buffer *out, uint32_t field, const void *data, size_t size);
 void proto_put_text(buffer *out, uint32_t field, const char *text);
 
