@@ -126,6 +126,10 @@ size_t examples_count(const thaw_examples *e) {
     return e->count;
 }
 
+const char *examples_name(const thaw_examples *e) {
+    return e->source ? e->source : "the examples";
+}
+
 bool examples_are_tagged(const thaw_examples *e) {
     return e->list.count > 0 && e->list.items[0].tags;
 }

@@ -76,6 +76,9 @@ thaw_status examples_adopt_tensors(thaw_examples *e, thaw_tensors *inputs, thaw_
 examples_kind examples_kind_of(const thaw_examples *e);
 size_t examples_count(const thaw_examples *e);
 
+/* Its file's, or "the examples", to start a notice with. */
+const char *examples_name(const thaw_examples *e);
+
 /* Whether words or tokens have the labels, and not whole examples. */
 bool examples_are_tagged(const thaw_examples *e);
 

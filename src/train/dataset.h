@@ -3,13 +3,16 @@
 #define THAW_TRAIN_DATASET_H
 
 #include "train/goal.h"
+#include "train/tensor_head.h"
 
 enum { NO_TARGET = -1 };
 
 /* Some examples, as a model and a loss take them. */
 typedef struct batch {
     size_t examples;
-    token_batch tokens; /* For a model on tokens. The picks are each row's first token. */
+    /* For a model on tokens. The picks are each row's first token. A long sentence to tag is
+     * several rows. */
+    token_batch tokens;
     /* For one on tensors: one for each input of its signature, in that order, of its type and rank.
      */
     const tensor *inputs;
@@ -22,7 +25,8 @@ typedef struct batch {
 
 typedef struct dataset dataset;
 
-/* A bad example is an error that names its file and line. The examples must outlive the dataset. */
+/* The model's head must fit the goal already. A bad example is an error that names its file and
+ * line. The examples and the model must outlive the dataset. */
 thaw_status dataset_create(dataset **out, const thaw_examples *e, const thaw_model *m,
                            const goal *g, const reporter *to, thaw_error *err);
 void dataset_free(dataset *d);
@@ -32,6 +36,9 @@ size_t dataset_count(const dataset *d);
 /* What one example adds to a batch's `counted`, and to its tokens. */
 size_t dataset_counted(const dataset *d, size_t index);
 size_t dataset_tokens(const dataset *d, size_t index);
+
+/* NULL for a model on tokens. */
+const tensor_head *dataset_tensor_head(const dataset *d);
 
 /* The batch is valid until the next. */
 thaw_status dataset_batch(batch *out, dataset *d, const size_t *indices, size_t count,

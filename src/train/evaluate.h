@@ -4,13 +4,15 @@
 
 #include "model/session.h"
 #include "train/dataset.h"
+#include "train/evaluation.h"
 
 /* On `count` examples of the dataset, or if `indices` is NULL on all. */
 thaw_status evaluate_dataset(thaw_evaluation **out, thaw_session *s, const goal *g, dataset *d,
                              const size_t *indices, size_t count, const reporter *to,
                              thaw_error *err);
 
-const thaw_scores *evaluation_scores(const thaw_evaluation *e);
-void evaluation_free(thaw_evaluation *e);
+/* On all the examples, with the model's own goal. Notices go to the session. */
+thaw_status evaluate_examples(thaw_evaluation **out, thaw_session *s, const thaw_examples *e,
+                              thaw_loss loss, const reporter *progress, thaw_error *err);
 
 #endif
