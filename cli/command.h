@@ -20,6 +20,7 @@ typedef struct command {
 } command;
 
 extern const command predict_command, run_command, tokenize_command, inspect_command,
-    convert_command, strip_command, diff_command, records_command, bench_command;
+    convert_command, strip_command, diff_command, records_command, bench_command, train_command,
+    eval_command;
 
 #endif

@@ -4,13 +4,15 @@
 #include <string.h>
 
 #include "command.h"
+#include "interrupt.h"
 #include "terminal.h"
 
 enum { EXIT_USAGE = 2 };
 
-static const command *const commands[] = {
-    &predict_command, &run_command,  &tokenize_command, &inspect_command, &convert_command,
-    &strip_command,   &diff_command, &records_command,  &bench_command,   NULL};
+static const command *const commands[] = {&predict_command, &run_command,     &tokenize_command,
+                                          &inspect_command, &convert_command, &strip_command,
+                                          &diff_command,    &train_command,   &eval_command,
+                                          &records_command, &bench_command,   NULL};
 
 static const command *find_command(const word_list *words, size_t at) {
     for (const command *const *c = commands; *c && at < words->count; c++)
@@ -21,9 +23,9 @@ static const command *find_command(const word_list *words, size_t at) {
 
 static void print_overview(FILE *to) {
     fputs("Usage: thaw COMMAND MODEL [OPTION...]\n\n"
-          "Runs BERT-class models from the files people have. MODEL is a TensorFlow graph,\n"
-          "checkpoint or SavedModel, a Keras file, a Hugging Face folder, a .thaw file, a\n"
-          "zip or tar of one of those, or hf:OWNER/NAME[@REVISION].\n\n"
+          "Runs and trains BERT-class models from the files people have. MODEL is a\n"
+          "TensorFlow graph, checkpoint or SavedModel, a Keras file, a Hugging Face folder,\n"
+          "a .thaw file, a zip or tar of one of those, or hf:OWNER/NAME[@REVISION].\n\n"
           "Commands:\n",
           to);
     for (const command *const *c = commands; *c; c++)
@@ -74,6 +76,8 @@ static int finish(job *j, thaw_status status) {
     else if (GIVEN(j->args, STATS))
         job_print_stats(j);
     job_close(j);
+    if (status == THAW_ERROR_CANCELLED)
+        interrupt_deliver();
     return status == THAW_OK ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

@@ -9,7 +9,7 @@
 #include "heap.h"
 #include "terminal.h"
 
-enum { NOTICES_SHOWN = 3, BAR_WIDTH = 24 };
+enum { NOTICES_SHOWN = 3 };
 
 static const double redraw_seconds = 0.1;
 
@@ -53,12 +53,17 @@ void monitor_notice(void *user, const char *message) {
         say("%s", message);
 }
 
+bool monitor_redraws(monitor *m) {
+    if (!is_terminal(stderr) || clock_seconds() - m->drawn_at < redraw_seconds)
+        return false;
+    m->drawn_at = clock_seconds();
+    return true;
+}
+
 static void draw_bar(const char *what, uint64_t done, uint64_t total) {
-    char line[160], bar[BAR_WIDTH + 1] = "";
-    double share = done < total ? (double)done / (double)total : 1;
-    memset(bar, '#', (size_t)(share * BAR_WIDTH));
+    char line[160];
     if (total > 0)
-        snprintf(line, sizeof line, "[%-*s] %3d%% of %s  ", BAR_WIDTH, bar, (int)(share * 100),
+        snprintf(line, sizeof line, "%s of %s  ", bar_text(done, total).text,
                  size_text(total).text);
     else
         snprintf(line, sizeof line, "%s  ", size_text(done).text);
@@ -71,10 +76,8 @@ bool monitor_progress(void *user, const char *what, uint64_t done, uint64_t tota
     if (fresh)
         replace(&m->download, what);
     if (is_terminal(stderr)) {
-        if (fresh || clock_seconds() - m->drawn_at >= redraw_seconds) {
-            m->drawn_at = clock_seconds();
+        if (monitor_redraws(m) || fresh)
             draw_bar(what, done, total);
-        }
     } else if (fresh && total > 0) {
         say("downloading %s (%s)", what, size_text(total).text);
     } else if (fresh) {

@@ -26,6 +26,9 @@ void monitor_notice(void *user, const char *message);
 bool monitor_progress(void *user, const char *what, uint64_t done, uint64_t total);
 void monitor_trace(void *user, const thaw_trace_event *event);
 
+/* Whether to draw a bar now: on a terminal, and not too often. */
+bool monitor_redraws(monitor *m);
+
 /* Says how many notices were held back, and which op first gave NaN or infinity. */
 void monitor_sum_up(const monitor *m);
 void monitor_free(monitor *m);

@@ -49,6 +49,21 @@ void put_text(FILE *to, const char *text) {
     put_bytes(to, text, strlen(text));
 }
 
+size_t text_width(const char *text) {
+    size_t width = 0;
+    for (ssize_t length; *text; text += length > 0 ? length : 1) {
+        int32_t point;
+        length = utf8proc_iterate((const uint8_t *)text, -1, &point);
+        if (length > 0 && !is_control(point))
+            width += (size_t)utf8proc_charwidth(point);
+        else if (*text == '\t' || *text == '\n' || *text == '\r')
+            width += strlen("\\t");
+        else
+            width += length > 1 ? strlen("\\u2028") : strlen("\\x1b");
+    }
+    return width;
+}
+
 void put_json(const char *json) {
     put_escaped(stdout, json, strlen(json), true);
     putchar('\n');
@@ -105,5 +120,15 @@ size_string size_text(uint64_t bytes) {
         snprintf(out.text, sizeof out.text, "%.1f kB", (double)bytes / 1e3);
     else
         snprintf(out.text, sizeof out.text, "%.1f MB", (double)bytes / 1e6);
+    return out;
+}
+
+bar_string bar_text(uint64_t done, uint64_t total) {
+    enum { WIDTH = 16 };
+    char bar[WIDTH + 1] = "";
+    double share = done < total ? (double)done / (double)total : 1;
+    memset(bar, '#', (size_t)(share * WIDTH));
+    bar_string out;
+    snprintf(out.text, sizeof out.text, "[%-*s] %3d%%", WIDTH, bar, (int)(share * 100));
     return out;
 }

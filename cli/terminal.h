@@ -11,6 +11,9 @@
 void put_bytes(FILE *to, const char *text, size_t size);
 void put_text(FILE *to, const char *text);
 
+/* The columns that put_text() takes on a terminal. */
+size_t text_width(const char *text);
+
 /* A line of JSON on standard output, with the controls that JSON allows escaped too. */
 void put_json(const char *json);
 
@@ -31,5 +34,11 @@ typedef struct size_string {
     char text[32];
 } size_string;
 size_string size_text(uint64_t bytes);
+
+/* "[######          ]  37%". */
+typedef struct bar_string {
+    char text[32];
+} bar_string;
+bar_string bar_text(uint64_t done, uint64_t total);
 
 #endif

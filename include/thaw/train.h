@@ -59,11 +59,11 @@ THAW_API void thaw_trainer_free(thaw_trainer *trainer);
 
 /* Only the library makes these, and later versions may add fields at the end. */
 typedef struct thaw_fit_event {
-    uint64_t step, steps; /* Updates done so far, and in all. */
-    uint64_t epoch;       /* That the step was in, counting from 1. */
-    bool ends_epoch;      /* Or ends the fit. */
-    double loss;          /* Of this step, before its update. */
-    double epoch_loss;    /* The mean over the epoch so far. */
+    uint64_t step, steps;   /* Updates done so far in this fit, and in all. */
+    uint64_t epoch, epochs; /* That the step was in, counting from 1; and the last. */
+    bool ends_epoch;        /* Or ends the fit. */
+    double loss;            /* Of this step, before its update. */
+    double epoch_loss;      /* The mean over the epoch so far. */
     double learning_rate;
     double gradient_norm;              /* Before clipping. */
     uint64_t examples, tokens;         /* In this step. */
@@ -89,9 +89,10 @@ typedef struct thaw_fit_options {
     const thaw_examples *eval; /* To evaluate on after each epoch; */
     double eval_split;         /* or this share of the examples, held out. */
 
-    const char *checkpoint;    /* The file to keep the state of training in. */
+    /* The file to keep the state of training in. Remove it once the trained model is saved. */
+    const char *checkpoint;
     double checkpoint_seconds; /* Between two checkpoints. */
-    bool resume;               /* Go on from `checkpoint`, if it exists. */
+    bool resume;               /* Go on from `checkpoint`, if it exists, and do not discard it. */
 
     const char *logdir; /* A folder for TensorBoard's event files. */
     thaw_fit_fn callback;
@@ -101,9 +102,10 @@ typedef struct thaw_fit_options {
 #define THAW_FIT_OPTIONS_INIT                                                                      \
     { .struct_size = sizeof(thaw_fit_options), .warmup_steps = THAW_DEFAULT }
 
-/* Trains. Every example is checked before the first step. A later call goes on from where this one
- * ends. A loss that is not finite is THAW_ERROR_DATA, and its step changes nothing. The same model,
- * examples and options give the same weights, on any number of threads. */
+/* Trains. Every example is checked before the first step. A later call goes on with the weights
+ * and the optimizer's state that this one leaves, on a schedule of its own. A loss that is not
+ * finite is THAW_ERROR_DATA, and its step changes nothing. The same model, examples and options
+ * give the same weights, on any number of threads. */
 THAW_API thaw_status thaw_trainer_fit(thaw_trainer *trainer, const thaw_examples *examples,
                                       const thaw_fit_options *options, thaw_error *err);
 
@@ -111,5 +113,9 @@ THAW_API thaw_status thaw_trainer_fit(thaw_trainer *trainer, const thaw_examples
  * trainer, and later training does not change it. */
 THAW_API thaw_status thaw_trainer_model(thaw_model **out, const thaw_trainer *trainer,
                                         thaw_error *err);
+
+/* As thaw_model_save() of that model, but with no copy of the weights in memory. */
+THAW_API thaw_status thaw_trainer_save(const thaw_trainer *trainer, const char *path,
+                                       const thaw_save_options *options, thaw_error *err);
 
 #endif

@@ -42,7 +42,7 @@ static thaw_status give_graph(thaw_model *m, const checkpoint *c, const char *pr
 static thaw_status import_checkpoint(thaw_model *m, const char *prefix,
                                      const import_options *options, thaw_error *err) {
     checkpoint *c;
-    m->format = "TensorFlow checkpoint";
+    m->format = CHECKPOINT_FORMAT;
     TRY(checkpoint_open(&c, m, prefix, err));
     thaw_status status = give_graph(m, c, prefix, options, err);
     checkpoint_free(c);

@@ -6,8 +6,6 @@
 #include "formats/bert_checkpoint/importer.h"
 #include "formats/checkpoint/object_graph.h"
 
-enum { ATTRIBUTE_FULL_NAME = 2 };
-
 static thaw_status add_variables(checkpoint_importer *im, proto_cursor objects, arena *passing,
                                  thaw_error *err) {
     for (proto_field object; proto_next_of(&objects, OBJECT_NODE, &object);)

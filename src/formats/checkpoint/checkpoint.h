@@ -6,6 +6,9 @@
 #include "base/path.h"
 #include "model/model.h"
 
+/* The `format` of a model that is one. */
+#define CHECKPOINT_FORMAT "TensorFlow checkpoint"
+
 /* The string in which TensorFlow 2 says which object each tensor belongs to. */
 #define CHECKPOINT_OBJECT_GRAPH "_CHECKPOINTABLE_OBJECT_GRAPH"
 

@@ -8,8 +8,8 @@
 enum { OBJECT_NODE = 1 };
 enum { OBJECT_CHILD = 1, OBJECT_ATTRIBUTE, OBJECT_SLOT };
 enum { CHILD_NODE = 1, CHILD_NAME };
-enum { ATTRIBUTE_NAME = 1, ATTRIBUTE_KEY = 3 };
-enum { SLOT_ORIGINAL = 1, SLOT_NODE = 3 };
+enum { ATTRIBUTE_NAME = 1, ATTRIBUTE_FULL_NAME, ATTRIBUTE_KEY };
+enum { SLOT_ORIGINAL = 1, SLOT_NAME, SLOT_NODE };
 
 /* The message, or NULL if the checkpoint has none. */
 const byte_string *object_graph_of(const checkpoint *c);
