@@ -100,10 +100,12 @@ static void pass_gradient_back(const sweep *s, const node *n) {
 
 /* After a refusal nothing more is built, but the sweep goes on to find the others. */
 static void visit(sweep *s, const node *n) {
-    if ((!n->op->gradient || foreign_input(s, n)) && !VEC_PUSH(&s->refused, n))
-        builder_fail_memory(s->b);
-    else if (s->refused.count == 0)
+    if (!n->op->gradient || foreign_input(s, n)) {
+        if (!VEC_PUSH(&s->refused, n))
+            builder_fail_memory(s->b);
+    } else if (s->refused.count == 0) {
         pass_gradient_back(s, n);
+    }
     for (size_t i = 0; s->refused.count > 0 && i < n->input_count; i++)
         if (varies(s, n->inputs[i]))
             s->notes[n->inputs[i]->id].reached = true;
