@@ -8,7 +8,7 @@
 
 /* A long step may cross a kink, and a short one drowns in rounding, so any of them may agree. */
 static const float steps[] = {0x1p-7f, 0x1p-9f, 0x1p-11f};
-static const double tolerance = 1e-3;
+static const double tolerance = 1e-4;
 
 value *floats(shape s, int open) {
     return input(THAW_FLOAT32, s, NULL, open);
