@@ -85,7 +85,7 @@ static value *skip_normaliser(bool *from_logits, value *scores, thaw_loss loss) 
     value *v = scores;
     while (match_row_reshape(v) || (match_reshape(v) && value_is(skip_reshapes(v), &op_sigmoid)))
         v = value_input(v, 0);
-    bool is_softmax = value_is(v, &op_softmax) || value_is(v, &op_log_softmax);
+    bool is_softmax = value_is(v, &op_softmax);
     bool is_sigmoid = value_is(v, &op_sigmoid);
     bool categorical = loss == THAW_LOSS_SPARSE_CATEGORICAL_CROSSENTROPY ||
                        loss == THAW_LOSS_CATEGORICAL_CROSSENTROPY;
