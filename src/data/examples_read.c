@@ -1,6 +1,7 @@
 /* Telling what a file of examples is, and reading those that are text. */
 #include <inttypes.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/path.h"
 #include "base/reporter.h"
@@ -63,6 +64,38 @@ static void report_empty_texts(const thaw_examples *e, const reporter *to) {
                       e->source, e->unit, first, count);
 }
 
+/* A spreadsheet's sum under the labels would pass for one more example, and a wild one. */
+static bool ends_in_total(const thaw_examples *e) {
+    if (e->kind != EXAMPLES_TEXTS || e->count < 3)
+        return false;
+    const labelled_example *last = &e->list.items[e->count - 1];
+    const char *text = last->text.text;
+    if (*text && strcasecmp(text, "total") != 0 && strcasecmp(text, "grand total") != 0 &&
+        strcasecmp(text, "sum") != 0)
+        return false;
+    double sum = 0;
+    for (const labelled_example *x = e->list.items; x < last; x++)
+        sum += e->labels.list.items[x->label].number;
+    const seen_label *total = &e->labels.list.items[last->label];
+    return total->place == last->place && fabs(total->number - sum) <= 1e-3 * fabs(sum);
+}
+
+static thaw_status check_whole(const thaw_examples *e, thaw_error *err) {
+    if (e->count == 0)
+        return FAIL_EXAMPLE(err, e, 0, "there are no examples in it");
+    const seen_label *gap = label_set_find_gap(&e->labels);
+    if (gap)
+        return FAIL_EXAMPLE(
+            err, e, gap->place,
+            "the label is \"%s\", where the others are numbers; fill it in, or take "
+            "the row out",
+            gap->name);
+    if (ends_in_total(e))
+        return FAIL_EXAMPLE(err, e, e->list.items[e->count - 1].place,
+                            "this row is the total of the labels above it; take it out");
+    return THAW_OK;
+}
+
 static thaw_status read_into(thaw_examples *e, const char *path,
                              const thaw_examples_options *options, thaw_error *err) {
     e->source = arena_strdup(&e->memory, strcmp(path, "-") == 0 ? "standard input" : path);
@@ -74,15 +107,7 @@ static thaw_status read_into(thaw_examples *e, const char *path,
         TRY(examples_read_npz(e, path, options, err));
     else
         TRY(read_rows(e, path, options, err));
-    if (e->count == 0)
-        return FAIL_EXAMPLE(err, e, 0, "there are no examples in it");
-    const seen_label *gap = label_set_find_gap(&e->labels);
-    if (gap)
-        return FAIL_EXAMPLE(
-            err, e, gap->place,
-            "the label is \"%s\", where the others are numbers; fill it in, or take "
-            "the row out",
-            gap->name);
+    TRY(check_whole(e, err));
     report_empty_texts(e, &(reporter){.notice = options->notice, .user = options->user});
     return THAW_OK;
 }

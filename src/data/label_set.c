@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <utf8proc.h>
 
 #include "base/checked.h"
 #include "base/json.h"
@@ -123,12 +124,28 @@ static thaw_status intern(int32_t *index, label_set *set, byte_string name, doub
     return THAW_OK;
 }
 
+/* A Mac may write an accent as a character of its own, and the name looks no different. */
+static thaw_status intern_name(int32_t *index, label_set *set, byte_string name, uint64_t place,
+                               thaw_error *err) {
+    if (utf8_count(name.data, name.size) == name.size)
+        return intern(index, set, name, NAN, place, err);
+    uint8_t *composed;
+    utf8proc_ssize_t size = utf8proc_map((const uint8_t *)name.data, (utf8proc_ssize_t)name.size,
+                                         &composed, UTF8PROC_STABLE | UTF8PROC_COMPOSE);
+    if (size < 0)
+        return FAIL_MEMORY(err);
+    thaw_status status =
+        intern(index, set, (byte_string){(char *)composed, (size_t)size}, NAN, place, err);
+    free(composed);
+    return status;
+}
+
 thaw_status label_set_add(int32_t *index, label_set *set, byte_string text, uint64_t place,
                           thaw_error *err) {
     text = trimmed(text);
     double number = label_number(text);
     if (isnan(number))
-        return intern(index, set, text, number, place, err);
+        return intern_name(index, set, text, place, err);
     buffer name = {0};
     if (is_whole(number) && fabs(number) < 1e15)
         buffer_printf(&name, "%lld", (long long)number);

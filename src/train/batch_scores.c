@@ -76,12 +76,14 @@ thaw_status score_tensors(batch_scores *out, arena *memory, thaw_session *s, con
     named_tensor *named = arena_alloc(memory, ports->count, sizeof *named);
     if (!views || !named)
         return arena_fail(memory, err);
+    size_t fed = 0;
     for (size_t i = 0; i < ports->count; i++) {
         views[i].view = b->inputs[i];
-        named[i] = (named_tensor){(char *)ports->items[i].name, &views[i]};
+        if (!input_is_switch(&ports->items[i]))
+            named[fed++] = (named_tensor){(char *)ports->items[i].name, &views[i]};
     }
     thaw_tensors *outputs;
-    TRY(session_run(&outputs, s, &(thaw_tensors){{named, ports->count}}, NULL, 0, err));
+    TRY(session_run(&outputs, s, &(thaw_tensors){{named, fed}}, NULL, 0, err));
     thaw_status status =
         keep_scores(out, memory, &outputs->entries.items[0].tensor->view, &b->targets, err);
     tensors_free(outputs);

@@ -14,7 +14,7 @@ typedef struct batch {
      * several rows. */
     token_batch tokens;
     /* For one on tensors: one for each input of its signature, in that order, of its type and rank.
-     */
+     * That of a scalar with a default is zeroed. */
     const tensor *inputs;
     /* For the sparse cross-entropy, int32 with one axis: a class for each row of scores (each
      * example, each token, or each position of a tensor), or NO_TARGET for one that does not count.

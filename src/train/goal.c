@@ -175,10 +175,13 @@ static thaw_status make_labels(goal *g, arena *memory, const thaw_examples *e, b
         return FAIL_EXAMPLE(err, e, 0,
                             "every label is \"%.80s\", so there is nothing to tell apart",
                             e->labels.list.items[0].name);
-    if (numbered && g->task == THAW_TASK_CLASSIFY && !task_is_stated &&
-        g->labels.count > MANY_NUMBERED_CLASSES)
-        report_notice(to, "%s: its %zu whole numbers are classes; for amounts, pass --task regress",
-                      examples_name(e), g->labels.count);
+    /* A misspelled label is a class of its own, which only the user can see. */
+    thaw_error list = {0};
+    labels_append_names(&list, &g->labels);
+    bool may_be_amounts = numbered && g->task == THAW_TASK_CLASSIFY && !task_is_stated &&
+                          g->labels.count > MANY_NUMBERED_CLASSES;
+    report_notice(to, "%s: there are %zu labels:%s%s", examples_name(e), g->labels.count,
+                  list.message, may_be_amounts ? "; if they are amounts, pass --task regress" : "");
     return THAW_OK;
 }
 

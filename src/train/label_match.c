@@ -65,16 +65,21 @@ thaw_status labels_match(label_match *out, arena *memory, const thaw_examples *e
     return THAW_OK;
 }
 
+void labels_append_names(thaw_error *message, const label_list *labels) {
+    for (size_t i = 0; i < size_min(labels->count, LABELS_LISTED); i++)
+        error_append(message, "%s \"%.60s\"", i ? "," : "", labels->names[i]);
+    error_append(message, "%s",
+                 labels->count > LABELS_LISTED ? ", ..."
+                 : labels->count               ? ""
+                                               : " none");
+}
+
 static thaw_status fail_missing(const label_match *match, const thaw_examples *e,
                                 const label_list *own, thaw_error *err) {
     error_set(err, THAW_ERROR_DATA, "the model has no label \"%.80s\"; %s", match->missing->name,
               match->by_position ? "numbers count its labels from 0, and those are" : "it has");
-    for (size_t i = 0; i < size_min(own->count, LABELS_LISTED); i++)
-        error_append(err, "%s \"%.60s\"", i ? "," : "", own->names[i]);
-    error_append(err, "%s. --labels FILE gives them other names",
-                 own->count > LABELS_LISTED ? ", ..."
-                 : own->count               ? ""
-                                            : " none");
+    labels_append_names(err, own);
+    error_append(err, ". --labels FILE gives them other names");
     return examples_blame(THAW_ERROR_DATA, e, match->missing->place, err);
 }
 

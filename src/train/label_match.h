@@ -19,6 +19,9 @@ thaw_status labels_match(label_match *out, arena *memory, const thaw_examples *e
 thaw_status labels_match_all(label_match *out, arena *memory, const thaw_examples *e,
                              const label_list *own, const reporter *to, thaw_error *err);
 
+/* Ends a message with the first few. */
+void labels_append_names(thaw_error *message, const label_list *labels);
+
 /* Whether they are LABEL_0 and on, which stand for no names. */
 bool labels_are_placeholders(const label_list *labels);
 

@@ -69,7 +69,10 @@ static thaw_status view_targets(tensor *out, arena *memory, const thaw_examples 
 static thaw_status find_input(tensor *out, const thaw_examples *e, const port_list *wanted,
                               size_t index, thaw_error *err) {
     const thaw_tensors *given = examples_inputs(e);
-    const thaw_tensor *found = given->entries.count == 1 && wanted->count == 1
+    size_t fed = 0;
+    for (size_t i = 0; i < wanted->count; i++)
+        fed += !input_is_switch(&wanted->items[i]);
+    const thaw_tensor *found = given->entries.count == 1 && fed == 1
                                    ? given->entries.items[0].tensor
                                    : tensors_find(given, wanted->items[index].name);
     if (found) {
@@ -80,8 +83,7 @@ static thaw_status find_input(tensor *out, const thaw_examples *e, const port_li
     for (size_t i = 0; i < size_min(given->entries.count, 20); i++)
         error_append(err, "%s \"%s\"", i ? "," : "", given->entries.items[i].name);
     error_append(err, ", but nothing named \"%s\"; %sname them as the model's inputs, which are",
-                 wanted->items[index].name,
-                 wanted->count == 1 ? "choose one with --text-column, or " : "");
+                 wanted->items[index].name, fed == 1 ? "choose one with --text-column, or " : "");
     port_list_append_names(err, wanted);
     return examples_blame(THAW_ERROR_DATA, e, 0, err);
 }
@@ -250,7 +252,8 @@ thaw_status tensor_dataset_make(tensor_dataset *out, arena *memory, const thaw_e
         return arena_fail(memory, err);
     TRY(tensor_head_find(&out->head, memory, m, err));
     for (size_t i = 0; i < wanted->count; i++)
-        TRY(take_input(out, memory, wanted, i, err));
+        if (!input_is_switch(&wanted->items[i]))
+            TRY(take_input(out, memory, wanted, i, err));
     TRY(view_targets(&out->targets, memory, e, m, to, err));
     return check_targets(out, loss, err);
 }
@@ -279,6 +282,8 @@ thaw_status tensor_dataset_batch(batch *out, arena *memory, const tensor_dataset
     if (!inputs)
         return arena_fail(memory, err);
     for (size_t i = 0; i < d->input_count; i++) {
+        if (d->dtypes[i] == THAW_DTYPE_UNKNOWN)
+            continue;
         inputs[i] = (tensor){d->dtypes[i], d->inputs[i].shape};
         inputs[i].shape.dims[0] = (int64_t)count;
         TRY(gather(&inputs[i], memory, &d->inputs[i], indices, count, err));

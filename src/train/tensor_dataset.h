@@ -11,7 +11,7 @@ typedef struct tensor_dataset {
     tensor_head head;
     size_t input_count;
     tensor *inputs;     /* In the signature's order, and of the model's ranks. */
-    thaw_dtype *dtypes; /* That the model takes them in. */
+    thaw_dtype *dtypes; /* That the model takes them in; unknown for a switch. */
     tensor targets;
     bool sparse;
     size_t rows; /* Of scores for each example. */

@@ -70,6 +70,10 @@ thaw_status tensor_head_find(tensor_head *out, arena *memory, const thaw_model *
     return status;
 }
 
+bool input_is_switch(const port *input) {
+    return value_is(input->value, &op_default) && input->value->type.rank < 1;
+}
+
 bool tensor_head_takes_dense(const tensor_head *h, const tensor *targets) {
     const shape *s = &targets->shape;
     if (h->width == 1)

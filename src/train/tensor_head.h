@@ -17,6 +17,9 @@ typedef struct tensor_head {
 /* Fails unless the model has just one output. */
 thaw_status tensor_head_find(tensor_head *out, arena *memory, const thaw_model *m, thaw_error *err);
 
+/* A scalar with a default, such as a keep rate, which examples do not feed. */
+bool input_is_switch(const port *input);
+
 /* Whether the targets have a number for each score, and not one for each row of scores. */
 bool tensor_head_takes_dense(const tensor_head *h, const tensor *targets);
 

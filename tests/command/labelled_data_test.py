@@ -56,13 +56,13 @@ def figures(scores, truths):
 
 
 def npz(**arrays):
-    """Of lists, or lists of lists, as float64."""
+    """Of nested lists, as float64."""
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for name, rows in arrays.items():
-            nested = isinstance(rows[0], list)
-            shape = (len(rows), len(rows[0])) if nested else (len(rows),)
-            flat = [number for row in rows for number in row] if nested else rows
+            shape, flat = (len(rows),), rows
+            while isinstance(flat[0], list):
+                shape, flat = (*shape, len(flat[0])), [item for row in flat for item in row]
             header = f"{{'descr': '<f8', 'fortran_order': False, 'shape': {shape}}}\n".encode()
             start = b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header
             archive.writestr(name + ".npy", start + struct.pack(f"<{len(flat)}d", *flat))
@@ -183,6 +183,15 @@ class WordsTest(DataTest):
         rows = [{"input_ids": pad(ids), "label_ids": pad(targets)} for ids, targets in pairs]
         self.assertEqual(evaluate(TAGGER, self.records(rows)), got)
 
+    def test_markers_in_records_are_not_words(self):
+        labels = self.write("labels.txt", "O\nB-PER\nI-PER\nX\n[CLS]")
+        row = {"input_ids": [2, 11, 41, 12, 3], "label_ids": [4, 1, 3, 2, 4]}
+        got = evaluate(TAGGER, self.records([row]), "--labels", labels)
+        self.assertEqual(sum(map(sum, got["confusion"]["counts"])), 2)
+        self.assertEqual([entity["support"] for entity in got["labels"]], [1])
+        wanted = figures(logits(TAGGER, [row["input_ids"]])[0][:5], row["label_ids"])
+        self.assert_agrees(got["loss"], wanted["loss"])
+
     def test_a_long_sentence_loses_no_word(self):
         got = evaluate(TAGGER, self.conll([SENTENCES[0] * 300]))
         self.assertEqual(sum(map(sum, got["confusion"]["counts"])), 1200)
@@ -236,6 +245,18 @@ class TensorsTest(CommandTest):
         errors = [abs(row[1] - y) for row, y in zip(self.probabilities, self.y, strict=True)]
         wanted = {"loss": sum(e * e for e in errors) / 70, "mean_absolute_error": sum(errors) / 70}
         self.assert_agrees(self.evaluate(content, "mean_squared_error"), wanted)
+
+    def test_inputs_by_name_and_ids_within_their_embedding(self):
+        model = FIXTURES / "keras" / "keras3.keras"
+        inputs = {"ids": [[1, 2, 3, 4, 5], [5, 1, 1, 2, 3]], "image": [[[[0.5, 1]] * 3] * 4] * 2}
+        (first,), (second,) = run(model, "dot", **inputs)
+        path = self.write("a.npz", npz(**inputs, y=[1, 3]))
+        wanted = {"loss": ((first - 1) ** 2 + (second - 3) ** 2) / 2}
+        self.assert_agrees(evaluate(model, path, "--output", "dot"), wanted)
+        self.assertIn("name it with --output", refusal(model, path))
+        inputs["ids"][1][2] = 6
+        message = refusal(model, self.write("a.npz", npz(**inputs, y=[1, 3])), "--output", "dot")
+        self.assertIn('example 2: the input "ids" holds 6, but its embedding takes ids', message)
 
     def test_misfits_are_named(self):
         x, y = self.x[:2], self.y[:2]

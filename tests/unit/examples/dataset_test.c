@@ -88,6 +88,7 @@ TEST(new_classes_are_in_numeric_or_alphabetical_order) {
     assert_ints(batch_of((size_t[]){0, 1, 2, 3}, 4).targets.data, 4, 2, 1, 0, 1);
     assert_ok(make_labels(CLASSIFIER, "positive|Mixed|awful", THAW_TASK_AUTO));
     assert_labels("awful|Mixed|positive");
+    assert_non_null(strstr(made.notices, "3 labels: \"awful\", \"Mixed\", \"positive\""));
     assert_ok(make(ENCODER, 0, "a I-X\nb O\nc B-X\n", THAW_TASK_AUTO));
     assert_labels("O|B-X|I-X");
 }

@@ -92,6 +92,11 @@ TEST(a_number_is_one_label_however_it_is_spelled) {
                  "1:a=5;2:b=5;3:c=true;");
 }
 
+TEST(an_accent_is_one_however_it_is_encoded) {
+    assert_reads("a.csv", "text,label\na,caf\xc3\xa9\nb,cafe\xcc\x81\n",
+                 "2:a=caf\xc3\xa9;3:b=caf\xc3\xa9;");
+}
+
 TEST(a_doubt_about_columns_asks_for_the_option) {
     assert_refused("a.csv", "text,stars,score\na,1,2\n", "--label-column");
     assert_refused("a.csv", "text,verdict\na,1\n", "\"text\", \"verdict\"; choose with --label");
@@ -108,6 +113,9 @@ TEST(a_bad_row_is_named_by_its_line) {
     assert_refused("a.csv", "text,label\na,NaN\nb,0.5\n", "line 2: the label is \"NaN\"");
     assert_refused("a.csv", "text,label\na,x\nb,#N/A\n", "line 3: the label is #N/A");
     assert_refused("a.csv", "text,label\na,x\ntext,label\n", "line 3: the header is repeated");
+    assert_refused("a.csv", "text,score\na,1.5\nb,2\nTotal,3.50\n",
+                   "line 4: this row is the total");
+    assert_reads("a.csv", "text,score\na,0\nb,1\ntotal,1\n", "2:a=0;3:b=1;4:total=1;");
     assert_refused("a.csv", "text,label\n", "no examples");
     assert_reads("a.csv", "text,label\na,None\nb,some\n", "2:a=None;3:b=some;");
 }
@@ -210,6 +218,7 @@ int main(void) {
         cmocka_unit_test(tables_give_texts_pairs_and_labels),
         cmocka_unit_test(stray_quotes_in_reviews_shift_no_row),
         cmocka_unit_test(a_number_is_one_label_however_it_is_spelled),
+        cmocka_unit_test(an_accent_is_one_however_it_is_encoded),
         cmocka_unit_test(a_doubt_about_columns_asks_for_the_option),
         cmocka_unit_test(a_bad_row_is_named_by_its_line),
         cmocka_unit_test(a_bad_json_line_is_named),
