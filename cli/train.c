@@ -131,6 +131,7 @@ static thaw_status compile(training *t) {
     options.freeze_count = args->freeze.count;
     options.precision = (thaw_precision)args->precision;
     options.seed = args->seed;
+    options.max_tokens = args->max_tokens;
     options.threads = args->threads;
     options.notice = monitor_notice;
     options.user = &j->monitor;

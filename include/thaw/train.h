@@ -40,6 +40,7 @@ typedef struct thaw_compile_options {
     size_t freeze_count;
     thaw_precision precision; /* fp32, or bf16 for the products; the weights stay fp32. */
     uint64_t seed;            /* Of new weights, dropout and shuffling. */
+    int max_tokens;           /* Where texts are cut. The trained model stores it. */
     int threads;
     thaw_notice_fn notice;
     void *user; /* Passed to the callback, for as long as the trainer lives. */

@@ -30,6 +30,7 @@ thaw_status recipe_check_compile(const thaw_compile_options *o, thaw_error *err)
     TRY(check((unsigned)o->loss <= THAW_LOSS_MEAN_ABSOLUTE_ERROR, "loss", "a thaw_loss", err));
     TRY(check((unsigned)o->optimizer <= THAW_OPTIMIZER_ADAMW, "optimizer", "a thaw_optimizer",
               err));
+    TRY(check_amount(o->max_tokens, "max_tokens", err));
     TRY(check_amount(o->threads, "threads", err));
     TRY(check_amount(o->learning_rate, "learning_rate", err));
     TRY(check_amount(o->epsilon, "epsilon", err));

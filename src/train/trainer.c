@@ -50,23 +50,23 @@ void trainer_free(thaw_trainer *t) {
     free(t);
 }
 
-/* The length that a model with a fitting head is to take: its own, unless nobody chose that and it
- * is more than the recipe's. */
-static thaw_status settle_length(int *max_tokens, const thaw_model *m, examples_kind kind,
-                                 thaw_error *err) {
+/* A model keeps a length that is less than it can take, since somebody chose that. */
+static thaw_status usual_length(int *max_tokens, const thaw_model *m, examples_kind kind,
+                                thaw_error *err) {
     *max_tokens = m->text.max_tokens;
-    if (*max_tokens > 0 || (kind != EXAMPLES_TEXTS && kind != EXAMPLES_WORDS))
+    if (kind != EXAMPLES_TEXTS && kind != EXAMPLES_WORDS)
         return THAW_OK;
     const text_program *text;
     TRY(text_program_get(&text, m, NULL, err));
-    if (text->task.max_tokens > RECIPE_MAX_TOKENS)
+    if (!text->task.max_tokens_chosen && text->task.max_tokens > RECIPE_MAX_TOKENS)
         *max_tokens = RECIPE_MAX_TOKENS;
     return THAW_OK;
 }
 
 static thaw_status adopt(thaw_trainer *t, thaw_model *fitted, examples_kind kind, thaw_error *err) {
-    int max_tokens;
-    TRY(settle_length(&max_tokens, fitted, kind, err));
+    int max_tokens = t->options.max_tokens;
+    if (max_tokens == 0)
+        TRY(usual_length(&max_tokens, fitted, kind, err));
     TRY(model_derive(&t->model, fitted, &(derivation){0}, err));
     t->model->text.max_tokens = max_tokens;
     t->model->precision = THAW_PRECISION_FP32; /* A checkpoint must keep every bit. */
