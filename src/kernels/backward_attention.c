@@ -139,6 +139,17 @@ static void clear_rows(const head *h, rows r, size_t first, size_t end) {
         memset(r.data + row * r.stride, 0, h->pass->job->head_size * sizeof(float));
 }
 
+/* A head has only a few lines of each row, which the processor's own prefetcher cannot follow. */
+static void prefetch_rows(const head *h, rows r, size_t first, size_t end) {
+    for (size_t row = first; row < end; row++)
+        for (size_t i = 0; i < h->pass->job->head_size; i += LINE_FLOATS)
+            __builtin_prefetch(r.data + row * r.stride + i, 0, 2);
+}
+
+static void prefetch_for_next_tile(const head *h, rows by_query, size_t query) {
+    prefetch_rows(h, by_query, query + TILE_ROWS, size_min(query + TILE_ROWS + 1, h->queries));
+}
+
 static packed_matrix pack_down(const head *h, size_t place, rows source, size_t count) {
     packed_matrix m = {h->memory + place, count, h->pass->job->head_size, MATRIX_PLAIN};
     gemm_pack_rows(h->pass->kernels, &m, 0, count, source.data, source.stride);
@@ -210,6 +221,8 @@ static void forward_task(void *context, size_t task, int seat) {
         for (size_t i = 0; i < count; i++) {
             float *row = rows_from(weights, i).data;
             drop_line line = line_of_query(&h, query + i);
+            prefetch_for_next_tile(&h, q, query + i);
+            prefetch_for_next_tile(&h, out, query + i);
             line.scale /= weigh(&h, row);
             pass->kernels->backward->drop(&line, row, row, NULL, h.scored);
         }
@@ -233,6 +246,9 @@ static void backward_tile(const head *h, const head_operands *o, size_t query, s
     multiply(h, slopes, rows_from(o->dout, query), count, &o->values_across, false);
     for (size_t i = 0; i < count; i++) {
         float *scores = rows_from(weights, i).data;
+        prefetch_for_next_tile(h, o->q, query + i);
+        prefetch_for_next_tile(h, o->dout, query + i);
+        prefetch_for_next_tile(h, o->dq, query + i);
         h->pass->kernels->backward->score_gradient(
             &(score_row){.count = h->scored,
                          .weights = scores,
