@@ -1,5 +1,5 @@
-/* The losses, as Keras 3 has them. From logits they are also PyTorch's. Where a row's targets do not
- * sum to 1, TensorFlow's gradient from logits is not that of its loss; this one is.
+/* The losses, as Keras 3 has them. From logits they are also PyTorch's. Where a row's targets do
+ * not sum to 1, TensorFlow's gradient from logits is not that of its loss; this one is.
  *
  * Each is one function of a row, which gives the loss and, if asked, its slopes. The softmax, which
  * is most of the work when there are many classes, is the kernels'. */
