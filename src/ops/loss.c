@@ -47,7 +47,7 @@ static double categorical_of_logits(const loss_row *r) {
     size_t best = 0;
     for (size_t i = 1; i < r->width; i++)
         best = r->scores[i] > r->scores[best] ? i : best;
-    double log_divisor = r->scores[best] - log(r->shares[best]), loss = 0, total = 0;
+    double log_divisor = r->scores[best] - log((double)r->shares[best]), loss = 0, total = 0;
     for (size_t i = 0; i < r->width; i++) {
         double target = target_at(r, i);
         if (target != 0) {

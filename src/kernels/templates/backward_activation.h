@@ -3,6 +3,7 @@
 #define THAW_KERNELS_TEMPLATES_BACKWARD_ACTIVATION_H
 
 #include "kernels/templates/functions.h"
+#include "kernels/templates/words.h"
 
 /* Past this a GELU's slope is 0 or 1, and a larger x could only overflow on the way there. */
 #define GELU_FLAT 20.0f
@@ -14,8 +15,7 @@ SIMD_INLINE simd bell_curve(simd x, float height, float narrowness) {
 }
 
 SIMD_INLINE simd where_positive(simd x, simd v) {
-    __typeof__(x > x) positive = x > simd_all(0);
-    return (simd)(positive & (__typeof__(positive))v);
+    return (simd)((integers)(x > simd_all(0)) & (integers)v);
 }
 
 SIMD_INLINE simd gelu_slope(simd x) {

@@ -3,37 +3,34 @@
 #define THAW_KERNELS_TEMPLATES_BACKWARD_DROP_H
 
 #include "kernels/backward_set.h"
-#include "kernels/templates/vector.h"
-
-typedef uint32_t hash_lanes __attribute__((vector_size(sizeof(simd))));
-typedef int32_t flag_lanes __attribute__((vector_size(sizeof(simd)))); /* All ones, or zero. */
+#include "kernels/templates/words.h"
 
 #define HASH_STEP 0x9e3779b9u /* 2^32 over the golden ratio. */
 
 /* The hash's counters for a line's first vector. */
-SIMD_INLINE hash_lanes first_counters(const drop_line *line) {
+SIMD_INLINE words first_counters(const drop_line *line) {
     static const uint32_t places[LINE_FLOATS] = {0, 1, 2,  3,  4,  5,  6,  7,
                                                  8, 9, 10, 11, 12, 13, 14, 15};
-    hash_lanes counters;
+    words counters;
     memcpy(&counters, places, sizeof counters);
     return counters * HASH_STEP + line->keys[0];
 }
 
 /* Drops from the line's next vector. The multipliers are those of MurmurHash3's finaliser. The
  * second key keeps lines whose counters overlap from sharing a pattern. */
-SIMD_INLINE simd drop_next(const drop_line *line, hash_lanes *counters, simd v) {
-    hash_lanes hash = *counters;
+SIMD_INLINE simd drop_next(const drop_line *line, words *counters, simd v) {
+    words hash = *counters;
     *counters += (uint32_t)LANES * HASH_STEP;
     hash = ((hash ^ (hash >> 16)) * 0x85ebca6bu) ^ line->keys[1];
     hash = (hash ^ (hash >> 13)) * 0xc2b2ae35u;
-    flag_lanes dropped = (flag_lanes)(hash >> (32 - DROP_BITS)) < line->threshold;
-    return (simd)(~dropped & (flag_lanes)simd_mul(v, simd_all(line->scale)));
+    integers dropped = (integers)(hash >> (32 - DROP_BITS)) < line->threshold;
+    return (simd)(~dropped & (integers)simd_mul(v, simd_all(line->scale)));
 }
 
 static void drop_elements(const drop_line *shared, float *y, const float *x, const float *residual,
                           size_t count) {
     const drop_line line = *shared; /* A copy, which the stores cannot alias. */
-    hash_lanes counters = first_counters(&line);
+    words counters = first_counters(&line);
     EACH_VECTOR(i, n, count, {
         simd v = drop_next(&line, &counters, simd_load_up_to(x + i, n, 0));
         if (residual)
@@ -46,7 +43,7 @@ static void drop_elements(const drop_line *shared, float *y, const float *x, con
 static void score_gradient(const score_row *shared) {
     const score_row row = *shared;
     const simd normaliser = simd_all(1 / row.sum);
-    hash_lanes counters = first_counters(&row.drop);
+    words counters = first_counters(&row.drop);
     simd total = simd_all(0);
     for (size_t i = 0; i < row.count; i += LANES) {
         simd share = simd_mul(simd_load(row.weights + i), normaliser);

@@ -1,4 +1,6 @@
 /* The gradients of the fused ops, against central differences. */
+#include <math.h>
+
 #include <thaw/evaluation.h>
 
 #include "ops/training.h"
@@ -58,6 +60,50 @@ TEST(dense_remakes_a_cheap_input) {
         ASSERT_GRADIENTS(y, x, w);
         passes_differentiate(&dw, &bench.b, y, &w, 1);
         assert_true(value_is(value_input(dw, 0), cheap[i]) && value_input(dw, 0) != hidden);
+        bench_end();
+    }
+}
+
+/* Evaluates a product of two inputs, and returns its largest error against a plain loop. Element k
+ * of a row of the left one is `left_step` from the last, and its rows are `left_row` apart. */
+static double product_error(value *product, thaw_precision precision, size_t depth, size_t left_row,
+                            size_t left_step) {
+    tensor out = {THAW_FLOAT32};
+    assert_true(type_to_shape(&out.shape, &product->type));
+    out.data = arena_alloc(&bench.memory, tensor_count(&out), sizeof(float));
+    op_workspace workspace = {.precision = precision};
+    const tensor *in[OP_PADDED_INPUTS] = {&bench.inputs[0], &bench.inputs[1]};
+    const node *n = product->producer;
+    op_call call = {n, n->attrs, in, &out, {NULL, 3}, NULL, &workspace, &test_error};
+    assert_ok(kernels_choose(&call.on.kernels, &test_error));
+    assert_ok(n->op->eval(&call));
+    op_workspace_free(&workspace);
+
+    const float *left = in[0]->data, *right = in[1]->data;
+    size_t columns = (size_t)out.shape.dims[1];
+    double worst = 0;
+    for (size_t i = 0; i < tensor_count(&out); i++) {
+        double error = ((const float *)out.data)[i];
+        for (size_t k = 0; k < depth; k++)
+            error -= (double)left[i / columns * left_row + k * left_step] *
+                     right[k * columns + i % columns];
+        assert_true(!isnan(error));
+        worst = fmax(worst, fabs(error));
+    }
+    return worst;
+}
+
+TEST(products_are_rounded_as_the_workspace_says) {
+    enum { ROWS = 70, DEPTH = 101, COLUMNS = 83 };
+    for (int outer = 0; outer <= 1; outer++) {
+        bench_start();
+        value *left = floats(outer ? SHAPE(DEPTH, ROWS) : SHAPE(ROWS, DEPTH), 0);
+        value *right = floats(SHAPE(DEPTH, COLUMNS), 0);
+        value *product = outer ? OP(outer_sum, left, right) : OP(dense, left, right);
+        size_t row = outer ? 1 : DEPTH, stride = outer ? ROWS : 1;
+        assert_true(product_error(product, THAW_PRECISION_FP32, DEPTH, row, stride) < 2e-5);
+        double coarse = product_error(product, THAW_PRECISION_BF16, DEPTH, row, stride);
+        assert_true(coarse > 1e-3 && coarse < 5e-2);
         bench_end();
     }
 }
@@ -130,6 +176,15 @@ TEST(pool_in_every_mode) {
     }
 }
 
+TEST(a_mask_that_would_train_is_refused) {
+    bench_start();
+    value *x = floats(SHAPE(2, 3, 4), 0), *mask = floats(SHAPE(2, 3), 0), *gradient;
+    passes_differentiate(&gradient, &bench.b, OP(pool, x, mask), &mask, 1);
+    assert_fails(bench.b.status, THAW_ERROR_UNSUPPORTED, "its mask has no gradient");
+    bench.b.status = THAW_OK;
+    bench_end();
+}
+
 TEST(every_loss_from_logits_and_from_probabilities) {
     for (int kind = THAW_LOSS_AUTO + 1; kind <= THAW_LOSS_MEAN_ABSOLUTE_ERROR; kind++) {
         bench_start();
@@ -151,12 +206,14 @@ int main(void) {
         cmocka_unit_test(dense_has_all_four_gradients),
         cmocka_unit_test(dense_is_linear_with_any_weight),
         cmocka_unit_test(dense_remakes_a_cheap_input),
+        cmocka_unit_test(products_are_rounded_as_the_workspace_says),
         cmocka_unit_test(drop_passes_back_what_it_kept),
         cmocka_unit_test(layer_norm_may_lack_gamma_and_beta),
         cmocka_unit_test(softmax_and_its_logarithm),
         cmocka_unit_test(attention_on_padded_tokens),
         cmocka_unit_test(attention_of_first_tokens_to_packed_ones),
         cmocka_unit_test(pool_in_every_mode),
+        cmocka_unit_test(a_mask_that_would_train_is_refused),
         cmocka_unit_test(every_loss_from_logits_and_from_probabilities),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

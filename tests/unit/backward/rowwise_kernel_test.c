@@ -117,7 +117,7 @@ static void check_softmax(bool logarithm, size_t rows, size_t width) {
         for (size_t i = at; i < at + width; i++)
             sum += logarithm ? dy[i] : (double)y[i] * dy[i];
         for (size_t i = at; i < at + width; i++) {
-            e.values[i] = logarithm ? dy[i] - exp(y[i]) * sum : y[i] * (dy[i] - sum);
+            e.values[i] = logarithm ? dy[i] - exp((double)y[i]) * sum : y[i] * (dy[i] - sum);
             e.tolerances[i] = 1e-6;
         }
     }
