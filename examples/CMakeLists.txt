@@ -10,3 +10,7 @@ target_link_libraries(predict PRIVATE thaw::thaw)
 
 add_executable(predict_static predict.c)
 target_link_libraries(predict_static PRIVATE thaw::static)
+
+find_package(ZLIB REQUIRED)
+add_executable(fashion_mnist fashion_mnist.c)
+target_link_libraries(fashion_mnist PRIVATE thaw::thaw ZLIB::ZLIB)

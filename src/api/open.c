@@ -3,6 +3,7 @@
 
 #include "api/options.h"
 #include "formats/formats.h"
+#include "model/donor.h"
 #include "store/store.h"
 
 typedef struct {
@@ -88,14 +89,42 @@ static thaw_status apply_options(thaw_model *m, const opening *o, thaw_error *er
     return choose_roles(m, given, err);
 }
 
-static thaw_status fill_model(thaw_model *m, opening *o, thaw_error *err) {
+/* Release `*out` whatever the outcome. */
+static thaw_status import_model(thaw_model **out, const char *name, opening *o, thaw_error *err) {
     path_buffer path;
-    TRY(store_resolve(path, m->name, STORE_WHOLE_MODEL, &o->reporter, err));
+    TRY(model_create(out, name, o->given.max_memory, err));
+    TRY(store_resolve(path, name, STORE_WHOLE_MODEL, &o->reporter, err));
     TRY(find_base(o, STORE_WITHOUT_WEIGHTS, err));
-    o->import.meter = m->meter;
-    TRY(formats_import(m, path, &o->import, err));
-    TRY(model_choose_signature(m, o->given.signature, err));
-    return apply_options(m, o, err);
+    o->import.meter = (*out)->meter;
+    TRY(formats_import(*out, path, &o->import, err));
+    return model_choose_signature(*out, o->given.signature, err);
+}
+
+/* The donor is only compared and read, so what it lacks or does not use is no news. */
+static thaw_status take_weights(thaw_model **m, const opening *o, thaw_error *err) {
+    opening plain = {.given.max_memory = o->given.max_memory,
+                     .reporter = {.progress = o->reporter.progress, .user = o->reporter.user}};
+    plain.import = (import_options){.skip_tokenizer = !(*m)->text.tokenizer,
+                                    .reporter = &plain.reporter,
+                                    .takes_bare_weights = true,
+                                    .task = o->import.task ? o->import.task : (*m)->text.task};
+    thaw_model *donor, *loaded = NULL;
+    thaw_status status =
+        error_at(import_model(&donor, o->given.weights, &plain, err), err, "the weights");
+    if (status == THAW_OK)
+        status = model_take_weights(&loaded, *m, donor, !o->given.labels, err);
+    model_release(donor);
+    model_release(*m);
+    *m = loaded;
+    return status;
+}
+
+/* Release `*out` whatever the outcome. */
+static thaw_status open_model(thaw_model **out, const char *name, opening *o, thaw_error *err) {
+    TRY(import_model(out, name, o, err));
+    if (o->given.weights)
+        TRY(take_weights(out, o, err));
+    return apply_options(*out, o, err);
 }
 
 thaw_status thaw_model_open(thaw_model **out, const char *name, const thaw_open_options *options,
@@ -105,8 +134,7 @@ thaw_status thaw_model_open(thaw_model **out, const char *name, const thaw_open_
     opening o;
     thaw_model *m;
     TRY(start(&o, options, err));
-    TRY(model_create(&m, name, o.given.max_memory, err));
-    thaw_status status = fill_model(m, &o, err);
+    thaw_status status = open_model(&m, name, &o, err);
     if (status == THAW_OK)
         *out = m;
     else

@@ -6,6 +6,7 @@
 #include "formats/folder.h"
 #include "formats/hf/hf.h"
 #include "formats/keras/keras.h"
+#include "formats/safetensors/safetensors.h"
 #include "formats/saved_model/saved_model.h"
 #include "formats/source.h"
 #include "formats/tensorflow/graph_def.h"
@@ -49,6 +50,30 @@ static thaw_status import_checkpoint(thaw_model *m, const char *prefix,
     return status;
 }
 
+static thaw_status list_tensors(thaw_model *m, safetensors *s, thaw_error *err) {
+    TRY(safetensors_list(s, err));
+    for (size_t i = 0; i < s->tensors.count; i++) {
+        weight w = s->tensors.items[i];
+        const weight *kept;
+        if (!(w.name = arena_strdup(&m->memory, w.name)))
+            return arena_fail(&m->memory, err);
+        TRY(model_add_weight(&kept, m, &w, err));
+    }
+    return THAW_OK;
+}
+
+static thaw_status import_bare_weights(thaw_model *m, const char *path, thaw_error *err) {
+    const file *f;
+    safetensors s;
+    m->format = "safetensors";
+    TRY(model_open_file(&f, m, path, err));
+    thaw_status status = safetensors_open(&s, f, err);
+    if (status == THAW_OK)
+        status = list_tensors(m, &s, err);
+    safetensors_close(&s);
+    return status;
+}
+
 static thaw_status import_source(thaw_model *m, const model_source *s,
                                  const import_options *options, thaw_error *err) {
     switch (s->kind) {
@@ -57,6 +82,8 @@ static thaw_status import_source(thaw_model *m, const model_source *s,
     case SOURCE_HF:
         return hf_import(m, s->path, options, err);
     case SOURCE_SAFETENSORS:
+        if (options->takes_bare_weights)
+            return import_bare_weights(m, s->path, err);
         return FAIL(err, THAW_ERROR_MODEL,
                     "%s holds only weights; it must be the model.safetensors of a folder that also "
                     "has the model's config.json",

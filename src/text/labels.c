@@ -1,5 +1,6 @@
 #include "text/labels.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -229,4 +230,14 @@ thaw_status labels_load(label_list *out, arena *memory, const char *path, thaw_e
     buffer_free(&text);
     *out = status == THAW_OK ? list : (label_list){0};
     return status;
+}
+
+bool labels_are_named(const label_list *labels) {
+    for (size_t i = 0; i < labels->count; i++) {
+        char unnamed[32];
+        snprintf(unnamed, sizeof unnamed, "LABEL_%zu", i);
+        if (strcmp(labels->names[i], unnamed) != 0)
+            return true;
+    }
+    return false;
 }

@@ -13,15 +13,14 @@ typedef struct {
     const char *last_node; /* The name of the one that the encoder's last norm was made from. */
     size_t states_at;      /* The number of the node that gives `states`. */
     value *states, *pooled;
-    bool states_have_three_axes;
     anatomy_encoder shape; /* Only its settings last. */
     bool is_bert;
 } survey;
 
-typedef bool (*part_test)(survey *s, const fused_model *f, value *states, value *guess);
+typedef bool (*part_test)(const survey *s, const fused_model *f, value *states, value *guess);
 
 /* Whether a tensor of the source passes the test, in the form that the passes give it. */
-static thaw_status try_guess(bool *holds, survey *s, value *guess, part_test test,
+static thaw_status try_guess(bool *holds, const survey *s, value *guess, part_test test,
                              thaw_error *err) {
     fused_model f;
     value *states;
@@ -33,16 +32,15 @@ static thaw_status try_guess(bool *holds, survey *s, value *guess, part_test tes
     return status == THAW_ERROR_MEMORY ? status : THAW_OK;
 }
 
-static bool is_states(survey *s, const fused_model *f, value *states, value *guess) {
+static bool is_states(const survey *s, const fused_model *f, value *states, value *guess) {
     dim batch = f->text.batch, tokens = f->text.tokens, width = dim_of(s->shape.width);
     tensor_type padded = {.rank = 3, .dims = {batch, tokens, width}};
     tensor_type flat = {.rank = 2, .dims = {dim_mul(batch, tokens), width}};
-    s->states_have_three_axes = type_same_shape(&guess->type, &padded);
     return skip_reshapes(guess) == states &&
-           (s->states_have_three_axes || type_same_shape(&guess->type, &flat));
+           (type_same_shape(&guess->type, &padded) || type_same_shape(&guess->type, &flat));
 }
 
-static bool is_pooler(survey *s, const fused_model *f, value *states, value *guess) {
+static bool is_pooler(const survey *s, const fused_model *f, value *states, value *guess) {
     tensor_type vectors = {.rank = 2, .dims = {f->text.batch, dim_of(s->shape.width)}};
     return type_same_shape(&guess->type, &vectors) &&
            anatomy_is_pooler(guess, &(anatomy_encoder){.width = s->shape.width, .states = states},
@@ -142,10 +140,16 @@ static thaw_status copy_encoder(bare_encoder *out, const survey *s, thaw_model *
     return THAW_OK;
 }
 
+/* Before the passes, a graph may not show what is true of it. */
+static bool shows_shape(const value *v, int rank, int64_t width) {
+    return v->type.rank == rank && dim_is(type_width(&v->type), width);
+}
+
 static value *split_rows(bare_encoder *e) {
     builder *b = &e->b;
-    value *sizes =
-        BUILD(b, &op_concat, BUILD(b, &op_shape, e->ids), BUILD_INTS(b, e->width), build_int(b, 0));
+    value *batch = build_flatten(b, build_size(b, e->ids, 0));
+    value *tokens = build_flatten(b, build_size(b, e->ids, 1));
+    value *sizes = BUILD(b, &op_concat, batch, tokens, BUILD_INTS(b, e->width), build_int(b, 0));
     return BUILD(b, &op_reshape, e->states, sizes);
 }
 
@@ -162,8 +166,10 @@ thaw_status bare_encoder_cut(bare_encoder *out, thaw_model *m, bool wants_pooler
     text->labels = (label_list){0};
     builder_start(&out->b, &out->model->graph, &out->model->memory, err);
     out->b.name = "encoder";
-    if (!s.states_have_three_axes)
+    if (!shows_shape(out->states, 3, out->width))
         out->states = split_rows(out);
+    if (out->pooled && !shows_shape(out->pooled, 2, out->width))
+        out->pooled = BUILD(&out->b, &op_reshape, out->pooled, BUILD_INTS(&out->b, -1, out->width));
     return THAW_OK;
 }
 

@@ -1,6 +1,5 @@
 #include "train/head.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "model/derive.h"
@@ -59,22 +58,11 @@ static size_t count_scores(const goal *g) {
     return g->task == THAW_TASK_REGRESS ? 1 : g->labels.count;
 }
 
-/* transformers numbers the labels that it has no names for. */
 static bool has_labels(const label_list *own, const label_list *wanted) {
-    bool same = own->count == wanted->count, numbered = true;
-    for (size_t i = 0; i < own->count; i++) {
-        char unnamed[32];
-        snprintf(unnamed, sizeof unnamed, "LABEL_%zu", i);
-        numbered &= strcmp(own->names[i], unnamed) == 0;
-        same = same && strcmp(own->names[i], wanted->names[i]) == 0;
-    }
-    return same || numbered;
-}
-
-static score_kind kind_of_scores(const goal *g) {
-    if (g->task == THAW_TASK_REGRESS)
-        return SCORES_FINAL;
-    return g->loss == THAW_LOSS_BINARY_CROSSENTROPY ? SCORES_BINARY_LOGITS : SCORES_LOGITS;
+    bool same = own->count == wanted->count;
+    for (size_t i = 0; same && i < own->count; i++)
+        same = strcmp(own->names[i], wanted->names[i]) == 0;
+    return same || !labels_are_named(own);
 }
 
 static bool fits(const own_head *h, const thaw_model *m, const goal *g) {
@@ -111,28 +99,22 @@ static void report_replacement(const own_head *h, const thaw_model *m, const goa
 
 /* ---- A new one ---- */
 
-static float head_dropout(const bare_encoder *e, const goal *g) {
-    const training_hints *hints = &e->model->training;
-    if (!hints->states_dropout)
-        return (float)BERT_DROPOUT;
-    /* DistilBERT's rate for a head is for texts alone. */
-    bool is_like_hidden = g->task == THAW_TASK_TAG && e->family->names->pre_classifier;
-    return is_like_hidden ? hints->hidden_dropout : hints->head_dropout;
-}
-
-/* As in the family's class in transformers. */
+/* As in the family's class in transformers. Like an imported head, it leaves the dropout before its
+ * output to the training hints, so that the user's rate can take its place. */
 static void choose_layers(head_layers *out, bare_encoder *e, const goal *g) {
     const bert_names *names = e->family->names;
+    training_hints *hints = &e->model->training;
     out->count = 0;
-    if (g->task != THAW_TASK_TAG && !e->pooled) {
-        const char *module = names->pre_classifier;
-        if (!module && !(module = arena_printf(e->b.lasting, "%s%s", names->scope, names->pooler)))
-            builder_fail_memory(&e->b);
-        out->items[out->count++] = (head_layer){e->width, .module = module};
-        out->items[out->count++] = (head_layer){
-            .activation = bert_find_activation(names->pre_classifier ? "relu" : "tanh")};
-    }
-    out->items[out->count++] = (head_layer){.rate = head_dropout(e, g)};
+    if (g->task == THAW_TASK_TAG && !e->family->tagger_dropout_key)
+        hints->head_dropout = hints->hidden_dropout;
+    if (g->task == THAW_TASK_TAG || e->pooled)
+        return;
+    const char *module = names->pre_classifier;
+    if (!module && !(module = arena_printf(e->b.lasting, "%s%s", names->scope, names->pooler)))
+        builder_fail_memory(&e->b);
+    out->items[out->count++] = (head_layer){e->width, .module = module};
+    out->items[out->count++] =
+        (head_layer){.activation = bert_find_activation(names->pre_classifier ? "relu" : "tanh")};
 }
 
 static value *add_dense(bare_encoder *e, const char *module, value *x, shape s, uint64_t seed) {
@@ -176,21 +158,15 @@ static thaw_status add_head(thaw_model **out, thaw_model *m, const goal *g,
     head_layers usual;
     TRY(bare_encoder_cut(&e, m, g->task != THAW_TASK_TAG, err));
     choose_layers(&usual, &e, g);
-    e.model->text.scores = kind_of_scores(g);
     return bare_encoder_finish(out, &e, "logits", add_layers(&e, asked ? asked : &usual, g, seed));
 }
 
 /* ---- Either ---- */
 
-static thaw_status keep_head(thaw_model **out, thaw_model *m, const goal *g, thaw_error *err) {
-    TRY(model_derive(out, m, &(derivation){.outputs = &model_signature(m)->outputs}, err));
-    (*out)->text.scores = kind_of_scores(g);
-    return THAW_OK;
-}
-
 static thaw_status state_goal(thaw_model *m, const goal *g, thaw_error *err) {
     label_list *labels = &m->text.labels;
     m->text.task = g->task;
+    m->text.scores = g->task == THAW_TASK_REGRESS ? SCORES_FINAL : SCORES_LOGITS;
     m->text.pooling = THAW_POOLING_AUTO;
     *labels = (label_list){arena_alloc(&m->memory, g->labels.count, sizeof *labels->names),
                            g->labels.count};
@@ -208,7 +184,7 @@ static thaw_status fit_to_text(thaw_model **out, thaw_model *m, const goal *g, c
         TRY(head_layers_parse(&asked, layers, err));
     TRY(find_own_head(&own, m, g->task, err));
     if (!layers && fits(&own, m, g)) {
-        TRY(keep_head(out, m, g, err));
+        TRY(model_derive(out, m, &(derivation){.outputs = &model_signature(m)->outputs}, err));
     } else {
         TRY(add_head(out, m, g, layers ? &asked : NULL, seed, err));
         report_replacement(&own, m, g, layers, to);

@@ -172,7 +172,7 @@ static float read_fraction(const hf_settings *s, const char *key, double usual) 
     bool numeric = json_object_is_type(setting, json_type_double) ||
                    json_object_is_type(setting, json_type_int);
     double number = numeric ? json_object_get_double(setting) : usual;
-    return (float)(number >= 0 && number <= 1 ? number : usual);
+    return (float)(number >= 0 && number < 1 ? number : usual);
 }
 
 static void read_recipe(hf_config *c) {
