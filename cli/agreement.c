@@ -28,21 +28,22 @@ static void compare_vectors(agreement *so_far, const thaw_finding *x, const thaw
 }
 
 /* Labels and candidates come ranked, and only the best of each place is the answer. */
-static bool is_answer(const thaw_predictions *p, size_t index) {
+static bool is_answer(const thaw_predictions *p, size_t row, size_t index) {
     thaw_task task = thaw_predictions_task(p);
     if (index == 0 || (task != THAW_TASK_CLASSIFY && task != THAW_TASK_FILL))
         return true;
-    return thaw_predictions_at(p, 0, index)->start != thaw_predictions_at(p, 0, index - 1)->start;
+    return thaw_predictions_at(p, row, index)->start !=
+           thaw_predictions_at(p, row, index - 1)->start;
 }
 
 void agreement_add(agreement *so_far, const thaw_predictions *a, const thaw_predictions *b,
-                   uint64_t line) {
-    size_t count = thaw_predictions_count(a, 0);
-    bool same = count == thaw_predictions_count(b, 0);
-    for (size_t i = 0; i < count && i < thaw_predictions_count(b, 0); i++) {
-        const thaw_finding *x = thaw_predictions_at(a, 0, i), *y = thaw_predictions_at(b, 0, i);
+                   size_t row, uint64_t line) {
+    size_t count = thaw_predictions_count(a, row);
+    bool same = count == thaw_predictions_count(b, row);
+    for (size_t i = 0; i < count && i < thaw_predictions_count(b, row); i++) {
+        const thaw_finding *x = thaw_predictions_at(a, row, i), *y = thaw_predictions_at(b, row, i);
         if (!same_finding(x, y))
-            same &= !is_answer(a, i);
+            same &= !is_answer(a, row, i);
         else if (x->vector_size > 0)
             compare_vectors(so_far, x, y);
         else
@@ -62,6 +63,10 @@ json_object *agreement_json(const agreement *all) {
     json_object *out = json_object_new_object(), *lines = json_object_new_array();
     for (size_t i = 0; i < count_listed(all); i++)
         json_object_array_add(lines, json_object_new_uint64(all->first_lines[i]));
+    json_object *precisions = json_object_new_array();
+    for (size_t i = 0; i < 2; i++)
+        json_object_array_add(precisions, json_object_new_string(all->precisions[i]));
+    json_object_object_add(out, "precisions", precisions);
     json_object_object_add(out, "texts", json_object_new_uint64(all->texts));
     json_object_object_add(out, "same", json_object_new_uint64(all->same));
     json_object_object_add(out, "first_different_lines", lines);
@@ -75,6 +80,8 @@ json_object *agreement_json(const agreement *all) {
 }
 
 void agreement_print(const agreement *all) {
+    if (strcmp(all->precisions[0], all->precisions[1]) != 0)
+        printf("%s against %s: ", all->precisions[0], all->precisions[1]);
     if (all->vectors > 0) {
         printf("the vectors of %" PRIu64 " texts have a mean cosine of %.6f, and at least %.6f; "
                "elements differ by up to %.3g\n",

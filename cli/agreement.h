@@ -6,8 +6,9 @@
 
 #include <thaw/thaw.h>
 
-/* A zeroed one has seen no text. */
+/* Set `precisions`; the rest starts as zeros. */
 typedef struct agreement {
+    const char *precisions[2];
     uint64_t texts, same;
     uint64_t first_lines[10]; /* Of the first texts that are not the same. */
     double largest_gap;       /* Between two scores of one finding, or two elements of a vector. */
@@ -15,9 +16,9 @@ typedef struct agreement {
     double cosine_sum, least_cosine;
 } agreement;
 
-/* Adds one text, on `line`, for which `a` and `b` hold the findings. */
+/* Adds one text, on `line`, whose findings are that row of `a` and of `b`. */
 void agreement_add(agreement *so_far, const thaw_predictions *a, const thaw_predictions *b,
-                   uint64_t line);
+                   size_t row, uint64_t line);
 
 json_object *agreement_json(const agreement *all);
 void agreement_print(const agreement *all);

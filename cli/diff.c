@@ -1,15 +1,20 @@
 #include <inttypes.h>
+#include <string.h>
 
 #include "agreement.h"
+#include "chunk.h"
 #include "command.h"
 #include "terminal.h"
-#include "texts.h"
 
 enum { WORD_OTHER_MODEL = WORD_TEXTS };
 
 static const char *check(const arguments *args) {
-    if (args->words.count != WORD_OTHER_MODEL + 1)
-        return "diff needs two models: thaw diff A B [--data FILE]";
+    bool one_model = args->words.count == WORD_OTHER_MODEL;
+    if (args->words.count != WORD_OTHER_MODEL + 1 && !(one_model && args->precision))
+        return "diff needs two models, or one and a precision: thaw diff A B [--data FILE], or "
+               "thaw diff MODEL --precision int8 --data FILE";
+    if (!args->data && args->precision)
+        return "what a precision costs shows in the answers, so --precision needs --data";
     return !args->data && ANY_GIVEN(args, TEXT_OPTIONS) ? "those options go with --data" : NULL;
 }
 
@@ -55,35 +60,34 @@ static void print_tensors(const json_object *report) {
            json_object_get_uint64(field(report, "same")), count);
 }
 
-static thaw_status compare_row(agreement *so_far, job sides[2], const thaw_row *row) {
+typedef struct {
+    job *sides;
+    agreement *so_far;
+} comparison;
+
+static thaw_status compare_rows(void *context, const chunk *c, size_t first, size_t count) {
+    const comparison *both = context;
+    job *sides = both->sides;
     thaw_predictions *found[2] = {0};
     thaw_status status = THAW_OK;
     for (size_t i = 0; i < 2 && status == THAW_OK; i++)
-        status = thaw_session_predict(&found[i], sides[i].session, &row->text, 1, &sides->error);
+        status = thaw_session_predict(&found[i], sides[i].session, c->texts + first, count,
+                                      &sides->error);
     if (status == THAW_OK && thaw_predictions_task(found[0]) != thaw_predictions_task(found[1]))
         status = job_fail(sides, THAW_ERROR_MODEL, "the two models are for different tasks");
-    if (status == THAW_OK)
-        agreement_add(so_far, found[0], found[1], row->line);
+    for (size_t row = 0; row < count && status == THAW_OK; row++)
+        agreement_add(both->so_far, found[0], found[1], row, c->lines[first + row]);
     thaw_predictions_free(found[0]);
     thaw_predictions_free(found[1]);
     return status;
 }
 
-static thaw_status compare_rows(agreement *so_far, job sides[2], text_source *source) {
-    for (;;) {
-        thaw_row row;
-        TRY(texts_next(&row, source));
-        if (!row.text.text)
-            return THAW_OK;
-        thaw_status status = compare_row(so_far, sides, &row);
-        TRY(status == THAW_ERROR_DATA ? texts_blame(source, row.line, status) : status);
-    }
-}
-
 static thaw_status compare_answers(agreement *out, job sides[2]) {
+    for (size_t i = 0; i < 2; i++)
+        out->precisions[i] = thaw_session_get_stats(sides[i].session)->precision;
     text_source source;
     TRY(texts_open(&source, sides));
-    thaw_status status = compare_rows(out, sides, &source);
+    thaw_status status = chunks_work_through(&source, compare_rows, &(comparison){sides, out});
     texts_close(&source);
     return status;
 }
@@ -113,7 +117,8 @@ static thaw_status compare(job sides[2]) {
         json_object_object_add(report, "answers", agreement_json(&answers));
     if (GIVEN(args, JSON))
         put_json(json_object_to_json_string_ext(report, JSON_C_TO_STRING_NOSLASHESCAPE));
-    else
+    else if (strcmp(args->words.items[WORD_MODEL], sides[1].args->words.items[WORD_MODEL]) != 0 ||
+             !args->data)
         print_tensors(report);
     if (args->data && !GIVEN(args, JSON))
         agreement_print(&answers);
@@ -128,11 +133,12 @@ static thaw_status diff(job *j) {
     job sides[2];
     for (size_t i = 0; i < 2; i++) {
         words[i][WORD_COMMAND] = j->args->words.items[WORD_COMMAND];
-        words[i][WORD_MODEL] = j->args->words.items[WORD_MODEL + i];
+        words[i][WORD_MODEL] = j->args->words.items[i == 0 ? WORD_MODEL : j->args->words.count - 1];
         lines[i] = *j->args;
         lines[i].words = (word_list){words[i], WORD_TEXTS};
         sides[i] = (job){.args = &lines[i]};
     }
+    lines[0].precision = THAW_PRECISION_AUTO;
     thaw_status status = compare(sides);
     j->error = sides->error;
     job_close(&sides[0]);
@@ -142,10 +148,11 @@ static thaw_status diff(job *j) {
 
 const command diff_command = {
     .name = "diff",
-    .usage = "A B [--data FILE] [--json]",
+    .usage = "A [B] [--data FILE] [--precision P] [--json]",
     .summary = "which tensors of two models differ; with data, how far the answers do",
     .details = "Compares the tensors of two models by name. With --data, it also runs both on\n"
-               "each text. The options that describe a model apply to both.",
+               "each text. The options that describe a model apply to both, but --precision to B\n"
+               "alone. With no B, it shows what that precision costs A.",
     .options = {TEXT_OPTIONS, OPEN_OPTIONS, WITH(JSON), WITH(THREADS)},
     .takes_texts = true,
     .check = check,

@@ -29,6 +29,9 @@ static void put_escaped(FILE *to, const char *text, size_t size, bool json) {
     const uint8_t *bytes = (const uint8_t *)text;
     size_t written = 0;
     for (size_t at = 0, length; at < size; at += length) {
+        length = 1;
+        if (bytes[at] >= ' ' && bytes[at] <= '~')
+            continue;
         int32_t point;
         ssize_t found = utf8proc_iterate(bytes + at, (ssize_t)(size - at), &point);
         length = found > 0 ? (size_t)found : 1;

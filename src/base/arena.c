@@ -11,6 +11,7 @@ enum { CHUNK_SIZE = 16 * 1024 };
 
 typedef struct arena_chunk {
     struct arena_chunk *older;
+    size_t size;
     alignas(max_align_t) char bytes[];
 } arena_chunk;
 
@@ -22,13 +23,14 @@ static char *add_chunk(arena *a, size_t size) {
         return NULL;
     }
     chunk->older = a->chunks;
+    chunk->size = size;
     a->chunks = chunk;
     return chunk->bytes;
 }
 
 static char *take(arena *a, size_t size) {
     size = size_round_up(size_max(size, 1), alignof(max_align_t));
-    if (size > CHUNK_SIZE / 4)
+    if (size > a->left && size > CHUNK_SIZE / 4)
         return add_chunk(a, size);
     if (size > a->left) {
         char *fresh = add_chunk(a, CHUNK_SIZE);
@@ -83,6 +85,18 @@ void arena_adopt(arena *a, arena *other) {
     a->chunks = other->chunks;
     other->chunks = NULL;
     arena_free(other);
+}
+
+void arena_recycle(arena *a) {
+    if (a->chunks && a->chunks->older) {
+        size_t total = 0;
+        for (const arena_chunk *chunk = a->chunks; chunk; chunk = chunk->older)
+            total += chunk->size;
+        arena_free(a);
+        add_chunk(a, total); /* Should this fail, the arena is merely empty. */
+    }
+    a->next = a->chunks ? a->chunks->bytes : NULL;
+    a->left = a->chunks ? a->chunks->size : 0;
 }
 
 void arena_free(arena *a) {

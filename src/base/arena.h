@@ -34,6 +34,10 @@ static inline thaw_status arena_fail(const arena *a, thaw_error *err) {
 /* Makes all that is in `other` live as long as `a`, and leaves `other` empty. */
 void arena_adopt(arena *a, arena *other);
 
+/* Empties the arena but keeps its memory, as one piece, so that the same use again needs no more.
+ */
+void arena_recycle(arena *a);
+
 /* Frees everything. The arena may be used again. */
 void arena_free(arena *a);
 

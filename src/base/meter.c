@@ -72,16 +72,23 @@ void *meter_alloc(meter *m, thaw_memory_use use, size_t size, thaw_error *err) {
     if (m && charge(m, use, size, err) != THAW_OK)
         return NULL;
     void *start = NULL;
-    if (size > PTRDIFF_MAX / 2 ||
-        posix_memalign(&start, METER_ALIGNMENT, size + METER_ALIGNMENT) != 0) {
+    size_t whole = size_add(size, METER_ALIGNMENT);
+    size_t alignment = whole >= HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : METER_ALIGNMENT;
+    if (size > PTRDIFF_MAX / 2 || posix_memalign(&start, alignment, whole) != 0) {
         if (m)
             refund(m, use, size);
         error_set(err, THAW_ERROR_MEMORY, "out of memory: no room for %.2f MB", (double)size / 1e6);
         return NULL;
     }
-    system_prefer_huge_pages(start, size);
+    system_prefer_huge_pages(start, whole);
     *(block_header *)start = (block_header){.owner = m, .size = size, .use = use};
     return (char *)start + METER_ALIGNMENT;
+}
+
+size_t meter_fill_pages(size_t size) {
+    if (size < HUGE_PAGE_BYTES / 2)
+        return size;
+    return size_round_up(size_add(size, METER_ALIGNMENT), HUGE_PAGE_BYTES) - METER_ALIGNMENT;
 }
 
 void meter_free(void *block) {

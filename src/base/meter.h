@@ -21,6 +21,9 @@ void meter_release(meter *m);
 void *meter_alloc(meter *m, thaw_memory_use use, size_t size, thaw_error *err);
 void meter_free(void *block);
 
+/* The size to ask for so that a large block lies wholly in huge pages. */
+size_t meter_fill_pages(size_t size);
+
 /* Fails, stating the need, if `more` bytes on top of those in use would pass the limit. */
 thaw_status meter_check(const meter *m, uint64_t more, thaw_error *err);
 

@@ -11,6 +11,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#if defined(__SANITIZE_ADDRESS__)
+#include <sanitizer/asan_interface.h>
+#endif
+
 #if defined(__x86_64__)
 #include <xmmintrin.h>
 #endif
@@ -111,10 +115,18 @@ bool system_has_arm_dot_product(void) {
 }
 
 void system_prefer_huge_pages(void *block, size_t size) {
-    const size_t huge = (size_t)2 << 20;
+    const size_t huge = HUGE_PAGE_BYTES;
     size_t before = -(uintptr_t)block % huge;
     if (size >= before + huge)
         madvise((char *)block + before, (size - before) / huge * huge, MADV_HUGEPAGE);
+}
+
+void system_forbid(void *bytes, size_t size, bool forbidden) {
+#if defined(__SANITIZE_ADDRESS__)
+    (forbidden ? __asan_poison_memory_region : __asan_unpoison_memory_region)(bytes, size);
+#else
+    (void)bytes, (void)size, (void)forbidden;
+#endif
 }
 
 uint64_t system_flush_denormals(void) {

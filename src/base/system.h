@@ -19,8 +19,13 @@ int system_cgroup_cores(const char *root, const char *group);
 bool system_has_crc32c(void);
 bool system_has_arm_dot_product(void);
 
+enum { HUGE_PAGE_BYTES = 2 << 20 };
+
 /* A hint for large blocks: 340 MB of weights are 83,000 small pages, or 162 huge ones. */
 void system_prefer_huge_pages(void *block, size_t size);
+
+/* Under AddressSanitizer, makes any use of these bytes of a block an error, or no longer one. */
+void system_forbid(void *bytes, size_t size, bool forbidden);
 
 /* Makes this thread treat denormal floats as zero: they are slow, and softmax tails are full of
  * them. Returns the mode to restore, since the thread may belong to a JVM. */

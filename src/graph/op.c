@@ -13,9 +13,10 @@ void *op_scratch(const op_call *call, size_t size) {
 }
 
 void op_workspace_start_run(op_workspace *workspace) {
-    arena_free(&workspace->strings);
-    arena_free(&workspace->list_memory);
-    workspace->strings = workspace->list_memory = (arena){workspace->meter, THAW_MEMORY_BUFFERS};
+    workspace->strings.meter = workspace->list_memory.meter = workspace->meter;
+    workspace->strings.use = workspace->list_memory.use = THAW_MEMORY_BUFFERS;
+    arena_recycle(&workspace->strings);
+    arena_recycle(&workspace->list_memory);
     workspace->lists = NULL;
 }
 

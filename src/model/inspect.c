@@ -6,11 +6,15 @@
 
 #include "base/checksum.h"
 #include "base/json.h"
+#include "base/pool.h"
+#include "base/system.h"
 #include "graph/narrowing.h"
 #include "model/dot.h"
 #include "model/text_program.h"
 #include "model/trial.h"
 #include "ops/ops.h"
+#include "runtime/executor.h"
+#include "runtime/planner.h"
 
 static void put_separator(buffer *out) {
     if (out->size > 0 && !strchr("{[", out->data[out->size - 1]))
@@ -214,13 +218,23 @@ static void put_ops(buffer *out, const char *key, const graph *g, const value_li
     name_table_free(&t.index);
 }
 
+/* With the copies of the outputs that a run hands over. */
+static size_t buffer_bytes(size_t *sizes, const trial *t) {
+    const program *p = t->program;
+    compute on = {t->weights.kernels,
+                  (int)size_min((size_t)system_usable_cores(), POOL_MAX_THREADS)};
+    program_buffer_sizes(sizes, p, t->symbols);
+    size_t bytes = size_add(executor_block_bytes(sizes, p->buffer_count),
+                            program_scratch_bytes(p, on, t->symbols));
+    for (size_t i = 0; i < p->graph.outputs.count; i++)
+        bytes = size_add(bytes, planner_bytes(p->graph.outputs.items[i], t->symbols));
+    return bytes;
+}
+
 static void put_memory(buffer *out, const trial *t, const thaw_model *m) {
-    size_t *sizes = calloc(t->program->buffer_count + 1, sizeof *sizes), buffers = 0;
+    size_t *sizes = calloc(t->program->buffer_count + 1, sizeof *sizes);
     out->failed |= !sizes;
-    if (sizes)
-        program_buffer_sizes(sizes, t->program, t->symbols);
-    for (size_t i = 0; sizes && i < t->program->buffer_count; i++)
-        buffers = size_add(buffers, sizes[i]);
+    size_t buffers = sizes ? buffer_bytes(sizes, t) : 0;
     free(sizes);
     size_t weights = weight_store_need(&t->program->weights);
     size_t total = size_add(size_add(weights, buffers), meter_used(m->meter, THAW_MEMORY_GRAPH));

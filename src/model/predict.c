@@ -59,9 +59,8 @@ static thaw_status run_padded(const predictor *p, const token_batch *batch, batc
     out->values = s->scores.items;
     for (size_t first = 0; first < batch->rows;) {
         padded_run run = padded_run_from(p->text, batch, first);
-        arena memory = {.meter = s->model->meter, .use = THAW_MEMORY_BUFFERS};
-        thaw_status status = run_once(p, &run, &memory, err);
-        arena_free(&memory);
+        thaw_status status = run_once(p, &run, &s->memory, err);
+        arena_recycle(&s->memory);
         TRY(status);
         first += run.count;
     }
@@ -91,6 +90,6 @@ thaw_status session_predict(thaw_predictions **out, thaw_session *s, const thaw_
     double start = system_seconds();
     TRY(text_program_get(&p.text, s->model, &s->reporter, err));
     s->stats.compile_seconds += system_seconds() - start;
-    text_model model = {run_batch, &p, s->model->meter, &s->reporter, &s->stats};
+    text_model model = {run_batch, &p, s->model->meter, &s->reporter, &s->stats, &s->text};
     return text_predict(out, &p.text->task, &model, texts, count, err);
 }

@@ -23,6 +23,7 @@ void program_cache_free(program_cache *cache) {
     for (size_t i = 0; i < cache->programs.count; i++)
         program_free(cache->programs.items[i]);
     free(cache->programs.items);
+    free(cache->cuts.items);
     name_table_free(&cache->index);
     weight_store_free(&cache->weights);
     arena_free(&cache->memory);
@@ -45,6 +46,9 @@ thaw_status program_cache_add(const program **out, program_cache *cache, graph *
 }
 
 static void describe_cut(buffer *key, const graph_cut *cut) {
+    if (key->failed)
+        buffer_free(key);
+    key->size = 0;
     buffer_append(key, &cut->feed_count, sizeof cut->feed_count);
     for (size_t i = 0; i < cut->feed_count; i++) {
         const feed *f = &cut->feeds[i];
@@ -56,46 +60,83 @@ static void describe_cut(buffer *key, const graph_cut *cut) {
     buffer_append(key, cut->fetches, cut->fetch_count * sizeof *cut->fetches);
 }
 
-/* The literals of a failed attempt are dropped, so that bad calls cannot use up memory. */
-static thaw_status compile(const program **out, program_cache *cache, const graph *source,
-                           const graph_cut *cut, thaw_error *err) {
-    graph g = {0};
-    arena literals = {.meter = cache->memory.meter};
-    thaw_status status = passes_specialize(&g, source, cut, &literals, err);
-    if (status == THAW_OK)
-        status = passes_optimize(&g, &literals, err);
-    if (status == THAW_OK) {
-        arena_adopt(&cache->memory, &literals);
-        status = program_cache_add(out, cache, &g, err);
-    }
-    graph_free(&g);
-    arena_free(&literals);
-    return status;
+typedef thaw_status (*compiler)(cut_programs *entry, program_cache *cache, const graph_cut *cut,
+                                graph *g, arena *literals, thaw_error *err);
+
+static thaw_status compile_whole(cut_programs *entry, program_cache *cache, const graph_cut *cut,
+                                 graph *g, arena *literals, thaw_error *err) {
+    if (entry->whole)
+        return THAW_OK;
+    TRY(passes_specialize(g, &cache->model->graph, cut, literals, err));
+    TRY(passes_optimize(g, literals, err));
+    arena_adopt(&cache->memory, literals);
+    return program_cache_add(&entry->whole, cache, g, err);
 }
 
-static thaw_status find_or_compile(const program **out, program_cache *cache, const graph *source,
-                                   const graph_cut *cut, const buffer *key, thaw_error *err) {
-    size_t index = name_table_get(&cache->index, key->data, key->size);
-    if (index != NAME_ABSENT) {
-        *out = cache->programs.items[index];
+static thaw_status compile_pooled(cut_programs *entry, program_cache *cache, const graph_cut *cut,
+                                  graph *g, arena *literals, thaw_error *err) {
+    if (entry->pooling_tried)
         return THAW_OK;
+    pooled_program *pooled;
+    TRY(pooled_plan(&pooled, g, cache->model, cut, literals, err));
+    if (pooled) {
+        arena_adopt(&cache->memory, literals);
+        TRY(program_cache_add(&pooled->program, cache, g, err));
     }
-    TRY(compile(out, cache, source, cut, err));
+    entry->pooled = pooled;
+    entry->pooling_tried = true;
+    return THAW_OK;
+}
+
+static thaw_status keep_entry(program_cache *cache, cut_programs entry, const buffer *key,
+                              thaw_error *err) {
     const char *kept = arena_copy(&cache->memory, key->data, key->size);
-    if (!kept || !name_table_put(&cache->index, kept, key->size, cache->programs.count - 1))
+    if (!kept || !VEC_PUSH(&cache->cuts, entry) ||
+        !name_table_put(&cache->index, kept, key->size, cache->cuts.count - 1))
         return arena_fail(&cache->memory, err);
     return THAW_OK;
 }
 
-thaw_status program_cache_get(const program **out, program_cache *cache, const graph *source,
-                              const graph_cut *cut, thaw_error *err) {
-    buffer key = {0};
-    describe_cut(&key, cut);
+/* Nothing is kept of a failed attempt, so that bad calls cannot use up memory. */
+static thaw_status find_or_compile(cut_programs *out, program_cache *cache, const graph_cut *cut,
+                                   const buffer *key, compiler compile, thaw_error *err) {
+    size_t index = name_table_get(&cache->index, key->data, key->size);
+    cut_programs *entry = index == NAME_ABSENT ? &(cut_programs){0} : &cache->cuts.items[index];
+    graph g = {0};
+    arena literals = {.meter = cache->memory.meter};
+    thaw_status status = compile(entry, cache, cut, &g, &literals, err);
+    graph_free(&g);
+    arena_free(&literals);
+    TRY(status);
+    *out = *entry;
+    return index == NAME_ABSENT ? keep_entry(cache, *entry, key, err) : THAW_OK;
+}
+
+static thaw_status get(cut_programs *out, program_cache *cache, const graph_cut *cut, buffer *key,
+                       compiler compile, thaw_error *err) {
+    describe_cut(key, cut);
+    if (key->failed)
+        return FAIL_MEMORY(err);
     pthread_mutex_lock(&cache->lock);
-    thaw_status status =
-        key.failed ? FAIL_MEMORY(err) : find_or_compile(out, cache, source, cut, &key, err);
+    thaw_status status = find_or_compile(out, cache, cut, key, compile, err);
     pthread_mutex_unlock(&cache->lock);
-    buffer_free(&key);
+    return status;
+}
+
+thaw_status program_cache_get(const program **out, program_cache *cache, const graph_cut *cut,
+                              buffer *key, thaw_error *err) {
+    cut_programs found = {0};
+    thaw_status status = get(&found, cache, cut, key, compile_whole, err);
+    *out = found.whole;
+    return status;
+}
+
+thaw_status program_cache_get_pooled(const pooled_program **out, program_cache *cache,
+                                     const graph_cut *cut, buffer *key, thaw_error *err) {
+    cut_programs found = {0};
+    thaw_status status =
+        pooled_may_serve(cut) ? get(&found, cache, cut, key, compile_pooled, err) : THAW_OK;
+    *out = found.pooled;
     return status;
 }
 

@@ -5,10 +5,11 @@
 #include "base/system.h"
 #include "model/program_cache.h"
 #include "model/session.h"
+#include "model/text_program.h"
 
 typedef struct {
     thaw_session *session;
-    arena memory;
+    arena *memory;
     feed *feeds;
     tensor *inputs;
     size_t input_count;
@@ -73,7 +74,7 @@ static thaw_status take_input(call *c, size_t index, const named_tensor *given, 
         type_shapes_differ(&f->type, declared)
             ? FAIL(err, THAW_ERROR_DATA, "it has the shape %s, but the model takes %s",
                    shape_text(&t.shape).text, type_text(declared).text)
-            : convert_input(&c->inputs[index], &t, f->type.dtype, &c->memory, err);
+            : convert_input(&c->inputs[index], &t, f->type.dtype, c->memory, err);
     if (status != THAW_OK)
         error_prefix(err, "input \"%s\"", given->name);
     return status;
@@ -116,10 +117,10 @@ static void make_sizes_symbolic(call *c) {
 
 static thaw_status take_inputs(call *c, const thaw_tensors *inputs, thaw_error *err) {
     c->input_count = inputs->entries.count;
-    c->feeds = arena_alloc(&c->memory, c->input_count, sizeof *c->feeds);
-    c->inputs = arena_alloc(&c->memory, c->input_count, sizeof *c->inputs);
+    c->feeds = arena_alloc(c->memory, c->input_count, sizeof *c->feeds);
+    c->inputs = arena_alloc(c->memory, c->input_count, sizeof *c->inputs);
     if (!c->feeds || !c->inputs)
-        return arena_fail(&c->memory, err);
+        return arena_fail(c->memory, err);
     for (size_t i = 0; i < c->input_count; i++)
         TRY(take_input(c, i, &inputs->entries.items[i], err));
     make_sizes_symbolic(c);
@@ -134,10 +135,10 @@ static thaw_status take_outputs(call *c, const char *const *names, size_t count,
     if (c->output_count == 0)
         return FAIL(err, THAW_ERROR_DATA, "%s has no outputs of its own; name some with --output",
                     m->name);
-    c->wanted = arena_alloc(&c->memory, c->output_count, sizeof *c->wanted);
-    c->fetches = arena_alloc(&c->memory, c->output_count, sizeof *c->fetches);
+    c->wanted = arena_alloc(c->memory, c->output_count, sizeof *c->wanted);
+    c->fetches = arena_alloc(c->memory, c->output_count, sizeof *c->fetches);
     if (!c->wanted || !c->fetches)
-        return arena_fail(&c->memory, err);
+        return arena_fail(c->memory, err);
     for (size_t i = 0; i < c->output_count; i++) {
         c->wanted[i] = count > 0 ? (port){names[i]} : own->items[i];
         if (count > 0)
@@ -147,35 +148,71 @@ static thaw_status take_outputs(call *c, const char *const *names, size_t count,
     return THAW_OK;
 }
 
-static thaw_status compute_into(thaw_tensors *results, const call *c, thaw_error *err) {
-    thaw_session *s = c->session;
-    const thaw_model *m = s->model;
-    const program *p;
-    double start = system_seconds();
-    graph_cut cut = {c->feeds, c->input_count, c->fetches, c->output_count};
-    TRY(error_at(program_cache_get(&p, m->programs, &m->graph, &cut, err), err, m->name));
-    s->stats.compile_seconds += system_seconds() - start;
-    TRY(session_execute(s, p, c->inputs, err));
+/* `ranks`, unless NULL, are those to give the outputs. */
+static thaw_status hand_over(thaw_tensors *results, const call *c, const program *p,
+                             const int *ranks, thaw_error *err) {
     for (size_t i = 0; i < c->output_count; i++) {
         if (tensors_find(results, c->wanted[i].name))
             continue;
+        tensor output = *executor_output(&c->session->executor, p, i);
+        output.shape.rank = ranks ? ranks[i] : output.shape.rank;
         thaw_tensor *copy;
-        TRY(tensor_clone(&copy, m->meter, executor_output(&s->executor, p, i), err));
+        TRY(tensor_clone(&copy, c->session->model->meter, &output, err));
         TRY(tensors_add(results, c->wanted[i].name, copy, err));
     }
     return THAW_OK;
 }
 
+/* Leaves `results` empty where the whole graph must run instead. That includes inputs that are at
+ * fault, which the whole graph describes in their own terms. */
+static thaw_status compute_pooled(thaw_tensors *results, const call *c, const graph_cut *cut,
+                                  thaw_error *err) {
+    thaw_session *s = c->session;
+    const pooled_program *pooled;
+    double start = system_seconds();
+    TRY(error_at(program_cache_get_pooled(&pooled, s->model->programs, cut, &s->program_key, err),
+                 err, s->model->name));
+    s->stats.compile_seconds += system_seconds() - start;
+    if (!pooled)
+        return THAW_OK;
+    token_batch batch;
+    TRY(pooled_gather(&batch, pooled, c->inputs, c->memory, err));
+    if (batch.rows == 0)
+        return THAW_OK;
+    tensor inputs[PACKED_INPUTS];
+    text_program_packed_inputs(inputs, &batch);
+    thaw_error problem;
+    thaw_status status = session_execute(s, pooled->program, inputs, &problem);
+    if (status == THAW_OK)
+        return hand_over(results, c, pooled->program, pooled->ranks, err);
+    return status == THAW_ERROR_DATA ? THAW_OK : FAIL(err, status, "%s", problem.message);
+}
+
+static thaw_status compute_into(thaw_tensors *results, const call *c, thaw_error *err) {
+    thaw_session *s = c->session;
+    const thaw_model *m = s->model;
+    graph_cut cut = {c->feeds, c->input_count, c->fetches, c->output_count};
+    TRY(compute_pooled(results, c, &cut, err));
+    if (results->entries.count > 0)
+        return THAW_OK;
+    const program *p;
+    double start = system_seconds();
+    TRY(error_at(program_cache_get(&p, m->programs, &cut, &s->program_key, err), err, m->name));
+    s->stats.compile_seconds += system_seconds() - start;
+    TRY(session_execute(s, p, c->inputs, err));
+    return hand_over(results, c, p, NULL, err);
+}
+
 thaw_status session_run(thaw_tensors **out, thaw_session *s, const thaw_tensors *inputs,
                         const char *const *outputs, size_t output_count, thaw_error *err) {
     TRY(tensors_create(out, err));
-    call c = {.session = s, .memory = {.meter = s->model->meter, .use = THAW_MEMORY_BUFFERS}};
+    call c = {.session = s, .memory = &s->memory};
     thaw_status status = take_inputs(&c, inputs, err);
     if (status == THAW_OK)
         status = take_outputs(&c, outputs, output_count, err);
     if (status == THAW_OK)
         status = compute_into(*out, &c, err);
-    arena_free(&c.memory);
+    arena_recycle(&s->memory);
     if (status != THAW_OK) {
         tensors_free(*out);
         *out = NULL;

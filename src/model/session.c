@@ -24,6 +24,7 @@ thaw_status session_create(thaw_session **out, thaw_model *m, const thaw_session
                                      .workspace = {.meter = m->meter, .precision = m->precision},
                                      .trace = options->trace,
                                      .trace_user = options->user},
+                        .memory = {.meter = m->meter, .use = THAW_MEMORY_BUFFERS},
                         .reporter = {.notice = options->notice, .user = options->user},
                         .stats = {.kernels = kernels_name(on.kernels),
                                   .threads = on.threads,
@@ -37,6 +38,9 @@ void session_free(thaw_session *s) {
     if (!s)
         return;
     executor_free(&s->executor);
+    arena_free(&s->memory);
+    buffer_free(&s->program_key);
+    text_workspace_free(s->text);
     free(s->scores.items);
     model_release(s->model);
     free(s);

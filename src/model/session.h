@@ -2,6 +2,7 @@
 #ifndef THAW_MODEL_SESSION_H
 #define THAW_MODEL_SESSION_H
 
+#include "base/buffer.h"
 #include "model/model.h"
 #include "runtime/executor.h"
 
@@ -10,7 +11,12 @@ struct thaw_session {
     executor executor;
     reporter reporter;
     thaw_session_stats stats;
-    VEC(float) scores; /* Gathered from a graph that runs padded. */
+
+    /* Kept from call to call, so that a warm one allocates only its results: */
+    arena memory; /* Recycled after each use. */
+    buffer program_key;
+    text_workspace *text; /* NULL until the first prediction. */
+    VEC(float) scores;    /* Gathered from a graph that runs padded. */
 };
 
 thaw_status session_create(thaw_session **out, thaw_model *m, const thaw_session_options *options,

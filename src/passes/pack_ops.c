@@ -120,10 +120,15 @@ static value *at_padding(packer *p, const value *v, int depth) {
     return reshapes ? inputs[0] : build_again(&p->b, v, inputs);
 }
 
-/* Whether leaving out the padding is what `mask`, which may be NULL, does to it. A graph that takes
- * any length has no padding: its meaning for a row is what it gives for that row alone. */
+/* To a prediction, a graph that takes any length has no padding: its meaning for a row is what it
+ * gives for that row alone. */
+static bool has_padding(const packer *p) {
+    return dim_is_number(p->tokens) || p->how->pads_any_length;
+}
+
+/* Whether leaving out the padding is what `mask`, which may be NULL, does to it. */
 static bool hides_padding(packer *p, const value *mask) {
-    if (!dim_is_number(p->tokens))
+    if (!has_padding(p))
         return true;
     const value *padded = mask ? at_padding(p, mask, 0) : NULL;
     return padded && padded->type.data &&
@@ -141,8 +146,8 @@ static value *pack_mask(packer *p, const value *mask) {
 }
 
 static value *pack_attention(packer *p, const value *v, request rows) {
-    bool hides = !dim_is_number(p->tokens) ||
-                 v->producer->attrs[ATTENTION_MASK_VALUE].f <= ATTENTION_HIDING_VALUE;
+    bool hides =
+        !has_padding(p) || v->producer->attrs[ATTENTION_MASK_VALUE].f <= ATTENTION_HIDING_VALUE;
     if (rows.kind != BY_TOKEN || v->type.rank != 3 || !is_padded(p, v) ||
         !is_padded(p, value_input(v, ATTENTION_K)) || !hides)
         return pack_refuse(p);

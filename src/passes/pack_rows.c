@@ -140,7 +140,8 @@ static void pack_graph(packer *p, const graph *g) {
     add_inputs(p);
     wanted_rows wanted = p->how->wanted;
     request rows = {wanted == WANT_SEQUENCES ? BY_SEQUENCE : BY_TOKEN, wanted != WANT_ALL_TOKENS};
-    builder_list(&p->b, &p->b.graph->outputs, pack(p, g->outputs.items[0], rows));
+    for (size_t i = 0; i < g->outputs.count; i++)
+        builder_list(&p->b, &p->b.graph->outputs, pack(p, g->outputs.items[i], rows));
 }
 
 thaw_status passes_pack_rows(bool *packed, graph *g, const packing *how, arena *lasting,

@@ -54,17 +54,18 @@ enum {
     PACKED_INPUTS
 };
 
-/* What the one output of a text graph has a vector for, and which of them are wanted. */
+/* What the outputs of a text graph have a vector for, and which of them are wanted. */
 typedef enum wanted_rows { WANT_ALL_TOKENS, WANT_PICKED_TOKENS, WANT_SEQUENCES } wanted_rows;
 
 typedef struct packing {
     const value *ids, *mask, *segments; /* Inputs [batch, tokens]; the last two may be NULL. */
     wanted_rows wanted;
     int32_t pad_id;
+    bool pads_any_length; /* Rows come padded even where the graph leaves the length open. */
 } packing;
 
 /* Turns a graph on padded tokens into one on rows of any number and length, end to end, whose
- * output is [wanted rows, width]. `*packed` is false, and `g` as it was, unless it can be proved
+ * outputs are [wanted rows, width]. `*packed` is false, and `g` as it was, unless it can be proved
  * that padding and other rows have no say in what is wanted. */
 thaw_status passes_pack_rows(bool *packed, graph *g, const packing *how, arena *lasting,
                              thaw_error *err);

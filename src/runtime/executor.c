@@ -32,6 +32,50 @@ static bool make_room(executor *e, const program *p) {
            VEC_RESERVE(&e->in_types, inputs) && VEC_RESERVE(&e->types, inputs + p->most_outputs);
 }
 
+/* A cache line lies between two buffers. Their sizes tend to be multiples of 4 KB, and without it
+ * an op's inputs and output would compete for the same sets of the cache. */
+static size_t room_for(size_t size) {
+    return size_add(size_round_up(size, METER_ALIGNMENT), METER_ALIGNMENT);
+}
+
+size_t executor_block_bytes(const size_t *sizes, size_t count) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes = size_add(bytes, room_for(sizes[i]));
+    return meter_fill_pages(bytes);
+}
+
+static void release(run_buffer *b) {
+    if (b->apart)
+        meter_free(b->data);
+    *b = (run_buffer){0};
+}
+
+static thaw_status lay_out_buffers(executor *e, const program *p, thaw_error *err) {
+    for (run_buffer *b = e->buffers.items; b < e->buffers.items + e->buffers.count; b++)
+        if (!b->apart)
+            release(b);
+    if (e->block_size < e->block_need) {
+        meter_free(e->block);
+        e->block = meter_alloc(e->workspace.meter, THAW_MEMORY_BUFFERS, e->block_need, err);
+        e->block_size = e->block ? e->block_need : 0;
+        if (!e->block)
+            return THAW_ERROR_MEMORY;
+    }
+    system_forbid(e->block, e->block_size, true);
+    for (size_t i = 0, offset = 0; i < p->buffer_count; i++) {
+        run_buffer *b = &e->buffers.items[i];
+        size_t size = e->buffer_sizes.items[i];
+        if (!b->apart || b->size < size) {
+            release(b);
+            *b = (run_buffer){e->block + offset, size};
+            system_forbid(b->data, size, false);
+        }
+        offset += room_for(size);
+    }
+    return THAW_OK;
+}
+
 thaw_status executor_bind(size_t *need, executor *e, const program *p, const tensor *inputs,
                           thaw_error *err) {
     if (!make_room(e, p))
@@ -43,10 +87,12 @@ thaw_status executor_bind(size_t *need, executor *e, const program *p, const ten
             e->symbols[input->type.dims[axis].symbols[0]] = inputs[i].shape.dims[axis];
     }
     program_buffer_sizes(e->buffer_sizes.items, p, e->symbols);
+    e->block_need = executor_block_bytes(e->buffer_sizes.items, p->buffer_count);
     *need = 0;
-    for (size_t i = 0; i < p->buffer_count; i++) {
-        size_t held = e->buffers.items[i].size;
-        *need = size_add(*need, size_max(e->buffer_sizes.items[i], held) - held);
+    if (e->block_need > e->block_size) {
+        size_t scratch = program_scratch_bytes(p, e->on, e->symbols);
+        *need = size_add(e->block_need - e->block_size,
+                         scratch - size_min(scratch, e->workspace.scratch_size));
     }
     return THAW_OK;
 }
@@ -76,9 +122,9 @@ static thaw_status place(executor *e, tensor *t, size_t index, thaw_error *err) 
     run_buffer *b = &e->buffers.items[index];
     if (!b->data || b->size < tensor_bytes(t)) {
         size_t size = size_max(tensor_bytes(t), e->buffer_sizes.items[index]);
-        meter_free(b->data);
-        b->data = meter_alloc(e->workspace.meter, THAW_MEMORY_BUFFERS, size, err);
-        b->size = b->data ? size : 0;
+        release(b);
+        void *data = meter_alloc(e->workspace.meter, THAW_MEMORY_BUFFERS, size, err);
+        *b = (run_buffer){data, data ? size : 0, .apart = true};
     }
     t->data = b->data;
     return b->data ? THAW_OK : THAW_ERROR_MEMORY;
@@ -252,6 +298,7 @@ static thaw_status run_frame(executor *e, const frame *f, thaw_error *err) {
 }
 
 thaw_status executor_run(executor *e, const program *p, thaw_error *err) {
+    TRY(lay_out_buffers(e, p, err));
     op_workspace_start_run(&e->workspace);
     e->loop_turns = 0;
     frame f = main_frame(e, p);
@@ -260,7 +307,8 @@ thaw_status executor_run(executor *e, const program *p, thaw_error *err) {
 
 void executor_free(executor *e) {
     for (size_t i = 0; i < e->buffers.count; i++)
-        meter_free(e->buffers.items[i].data);
+        release(&e->buffers.items[i]);
+    meter_free(e->block);
     op_workspace_free(&e->workspace);
     free(e->tensors.items);
     free(e->buffers.items);

@@ -9,6 +9,7 @@
 typedef struct run_buffer {
     void *data;
     size_t size;
+    bool apart; /* It has outgrown its part of the block, and has memory of its own. */
 } run_buffer;
 
 /* Set `on`, `workspace.meter` and any `trace`; the rest starts as zeros. */
@@ -23,12 +24,17 @@ typedef struct executor {
     VEC(tensor) tensors; /* By value id, for each routine that is running. */
     VEC(run_buffer) buffers;
     VEC(size_t) buffer_sizes;
+    char *block; /* The buffers lie side by side in it, so that they can share huge pages. */
+    size_t block_size, block_need;
 
     /* For the step in hand: */
     VEC(const tensor *) in;
     VEC(const tensor_type *) in_types;
     VEC(tensor_type) types;
 } executor;
+
+/* The bytes that buffers of these sizes take in all. */
+size_t executor_block_bytes(const size_t *sizes, size_t count);
 
 /* Takes the inputs of the next run, one for each of the program's and of its type, and gives the
  * bytes of buffers that the run will add. The elements must stay until the outputs have been read.

@@ -152,3 +152,35 @@ void program_buffer_sizes(size_t *sizes, const program *p, const int64_t symbols
         sizes[i] = 0;
     size_buffers(sizes, &p->main, symbols);
 }
+
+static size_t bound_size(dim size, const int64_t symbols[MAX_SYMBOLS]) {
+    dim bound = dim_bind(size, symbols);
+    return bound.unknown ? 0 : (size_t)bound.factor;
+}
+
+static size_t scratch_of(const step *s, compute on, const int64_t symbols[MAX_SYMBOLS]) {
+    const node *n = s->node;
+    if (n->op == &op_linear && n->outputs->type.rank > 0) {
+        const tensor_type *y = &n->outputs->type;
+        const packed_matrix *w = &s->operands[LINEAR_WEIGHT].held->matrix;
+        gemm_job job = {.rows = bound_size(type_span(y, 0, y->rank - 1), symbols),
+                        .a_stride = w->depth,
+                        .b = {NULL, w->depth, w->columns, w->format}, /* It may be being loaded. */
+                        .c_stride = w->columns};
+        return gemm_scratch_bytes(on, &job);
+    }
+    if (n->op == &op_attention && n->inputs[ATTENTION_K]->type.rank == 3) {
+        const tensor_type *keys = &n->inputs[ATTENTION_K]->type;
+        size_t heads = (size_t)n->attrs[ATTENTION_HEADS].i;
+        return attention_scratch_bytes(on, bound_size(keys->dims[1], symbols),
+                                       bound_size(keys->dims[2], symbols) / heads);
+    }
+    return 0;
+}
+
+size_t program_scratch_bytes(const program *p, compute on, const int64_t symbols[MAX_SYMBOLS]) {
+    size_t most = 0;
+    for (size_t i = 0; i < p->main.step_count; i++)
+        most = size_max(most, scratch_of(&p->main.steps[i], on, symbols));
+    return most;
+}

@@ -48,4 +48,7 @@ void program_free(program *p);
  * whose size depends on more than that is left out. */
 void program_buffer_sizes(size_t *sizes, const program *p, const int64_t symbols[MAX_SYMBOLS]);
 
+/* The working memory that its layers and attention will ask for, as far as the symbols tell. */
+size_t program_scratch_bytes(const program *p, compute on, const int64_t symbols[MAX_SYMBOLS]);
+
 #endif

@@ -1,34 +1,50 @@
-/* Texts are split one at a time, and their rows gathered until a batch is full. The batch copies
- * what it needs, so its size bounds the model's memory, however many or long the texts are. */
+/* Texts are split one at a time, and their rows wait in a queue that batches are taken from. The
+ * queue is short, so memory does not grow with the texts; but it holds several batches, so that the
+ * last of them can share what is left evenly, and none is nearly empty. */
 #include "text/predict.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/checked.h"
 #include "base/system.h"
 #include "text/decode.h"
 
-/* A batch passes these only with a single row. A mask costs a score for every token there is. */
-enum { BATCH_TOKENS = 1024, BATCH_MASKS = 64 };
+/* A batch passes BATCH_MASKS only with a single row. A mask costs a score for every token there is.
+ */
+enum { QUEUE_TOKENS = 8 * BATCH_TOKENS, BATCH_MASKS = 64 };
 
-typedef VEC(int32_t) int32_list;
+typedef struct queued_row {
+    scored_row scored;  /* Without `tokens` and `values`. */
+    size_t first_count; /* The tokens in the first segment. */
+    size_t masks;       /* For fill. */
+} queued_row;
 
-typedef struct batch {
-    VEC(scored_row) rows; /* Without `tokens` and `values` until it has run. */
-    token_list tokens;
-    int32_list ids, segments, positions, offsets, picks, pick_offsets;
-    bool failed;
-} batch;
+struct text_workspace {
+    split_text split;
+    VEC(queued_row) rows;
+    token_list tokens;    /* Of those rows, end to end. */
+    VEC(int32_t) numbers; /* The arrays of the batch in hand. */
+};
 
 typedef struct predictor {
     const text_task *task;
     const text_model *model;
     thaw_session_stats *stats;
     size_t text_count, cut_count;
-    split_text split;
-    batch batch;
+    text_workspace *work;
     decoder decoder;
 } predictor;
+
+void text_workspace_free(text_workspace *w) {
+    if (!w)
+        return;
+    split_text_free(&w->split);
+    free(w->rows.items);
+    free(w->tokens.items);
+    free(w->numbers.items);
+    free(w);
+}
 
 static thaw_status about_text(thaw_status status, const predictor *p, size_t index,
                               thaw_error *err) {
@@ -37,55 +53,23 @@ static thaw_status about_text(thaw_status status, const predictor *p, size_t ind
     return status;
 }
 
-static void push(batch *b, int32_list *list, size_t value) {
-    b->failed |= !VEC_PUSH(list, (int32_t)value);
+static bool is_mask(const predictor *p, text_token token) {
+    return p->task->task == THAW_TASK_FILL && token.id == p->task->tokenizer->mask_id;
 }
 
-static void batch_clear(batch *b) {
-    b->rows.count = b->tokens.count = b->ids.count = b->segments.count = b->positions.count = 0;
-    b->offsets.count = b->picks.count = b->pick_offsets.count = 0;
-    push(b, &b->offsets, 0);
-    push(b, &b->pick_offsets, 0);
+/* There is room for them. Returns how many are masks to fill. */
+static size_t queue_segment(predictor *p, const token_list *from, token_range range) {
+    token_list *to = &p->work->tokens;
+    size_t masks = 0;
+    for (size_t i = range.from; i < range.to; i++) {
+        masks += is_mask(p, from->items[i]);
+        to->items[to->count++] = from->items[i];
+    }
+    to->items[to->count++] = (text_token){.id = p->task->tokenizer->sep_id};
+    return masks;
 }
 
-static void batch_free(batch *b) {
-    int32_list *lists[] = {&b->ids,     &b->segments, &b->positions,
-                           &b->offsets, &b->picks,    &b->pick_offsets};
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        free(lists[i]->items);
-    free(b->rows.items);
-    free(b->tokens.items);
-}
-
-static void push_token(predictor *p, text_token token, size_t segment, size_t row_start) {
-    batch *b = &p->batch;
-    size_t at = b->tokens.count;
-    if (p->task->task == THAW_TASK_FILL ? token.id == p->task->tokenizer->mask_id : at == row_start)
-        push(b, &b->picks, at);
-    push(b, &b->ids, (size_t)token.id);
-    push(b, &b->segments, segment);
-    push(b, &b->positions, at - row_start);
-    b->failed |= !VEC_PUSH(&b->tokens, token);
-}
-
-static void push_segment(predictor *p, const token_list *tokens, token_range range, size_t segment,
-                         size_t row_start) {
-    for (size_t i = range.from; i < range.to; i++)
-        push_token(p, tokens->items[i], segment, row_start);
-    push_token(p, (text_token){.id = p->task->tokenizer->sep_id}, segment, row_start);
-}
-
-static thaw_status push_row(predictor *p, const row_plan *plan, const thaw_text *text,
-                            thaw_error *err) {
-    batch *b = &p->batch;
-    size_t start = b->tokens.count;
-    push_token(p, (text_token){.id = p->task->tokenizer->cls_id}, 0, start);
-    push_segment(p, &p->split.first, plan->first, 0, start);
-    if (plan->paired)
-        push_segment(p, &p->split.second, plan->second, 1, start);
-    push(b, &b->offsets, b->tokens.count);
-    push(b, &b->pick_offsets, b->picks.count);
-
+static scored_row describe_row(const predictor *p, const row_plan *plan, const thaw_text *text) {
     scored_row row = {.text = text->text, .count = row_plan_size(plan), .last = plan->last};
     if (p->task->task == THAW_TASK_TAG) {
         row.own.from = 1 + plan->own.from - plan->first.from;
@@ -94,19 +78,73 @@ static thaw_status push_row(predictor *p, const row_plan *plan, const thaw_text 
         row.text = text->pair;
         row.own = (token_range){range_size(plan->first) + 2, row.count - 1};
     }
-    return !b->failed && VEC_PUSH(&b->rows, row) ? THAW_OK : FAIL_MEMORY(err);
+    return row;
 }
 
-static thaw_status decode_batch(predictor *p, const batch_scores *scores, thaw_error *err) {
-    const batch *b = &p->batch;
+static thaw_status queue_row(predictor *p, const row_plan *plan, const thaw_text *text,
+                             thaw_error *err) {
+    text_workspace *w = p->work;
+    queued_row row = {describe_row(p, plan, text), range_size(plan->first) + 2};
+    if (!VEC_RESERVE(&w->tokens, w->tokens.count + row.scored.count))
+        return FAIL_MEMORY(err);
+    w->tokens.items[w->tokens.count++] = (text_token){.id = p->task->tokenizer->cls_id};
+    row.masks = queue_segment(p, &w->split.first, plan->first);
+    if (plan->paired)
+        queue_segment(p, &w->split.second, plan->second);
+    return VEC_PUSH(&w->rows, row) ? THAW_OK : FAIL_MEMORY(err);
+}
+
+/* Sets the rows and tokens of a batch from the front of the queue, as near `target` tokens as the
+ * limits allow. */
+static token_batch measure_batch(const text_workspace *w, size_t target) {
+    token_batch b = {0};
+    for (size_t masks = 0; b.rows < w->rows.count; b.rows++) {
+        const queued_row *row = &w->rows.items[b.rows];
+        size_t size = row->scored.count;
+        masks += row->masks;
+        if (b.rows > 0 &&
+            (b.tokens + size > BATCH_TOKENS || b.tokens + size / 2 > target || masks > BATCH_MASKS))
+            break;
+        b.tokens += size;
+    }
+    return b;
+}
+
+static thaw_status fill_batch(token_batch *b, const predictor *p, thaw_error *err) {
+    text_workspace *w = p->work;
+    if (!VEC_RESERVE(&w->numbers, 4 * b->tokens + 2 * (b->rows + 1)))
+        return FAIL_MEMORY(err);
+    int32_t *ids = w->numbers.items, *segments = ids + b->tokens;
+    int32_t *positions = segments + b->tokens, *picks = positions + b->tokens;
+    int32_t *offsets = picks + b->tokens, *pick_offsets = offsets + b->rows + 1;
+    int32_t at = offsets[0] = 0, picked = pick_offsets[0] = 0;
+    for (size_t r = 0; r < b->rows; r++) {
+        const queued_row *row = &w->rows.items[r];
+        for (size_t i = 0; i < row->scored.count; i++, at++) {
+            ids[at] = w->tokens.items[at].id;
+            segments[at] = i >= row->first_count;
+            positions[at] = (int32_t)i;
+            if (p->task->task == THAW_TASK_FILL ? is_mask(p, w->tokens.items[at]) : i == 0)
+                picks[picked++] = at;
+        }
+        offsets[r + 1] = at;
+        pick_offsets[r + 1] = picked;
+    }
+    *b = (token_batch){b->rows,   b->tokens, (size_t)picked, ids,         segments,
+                       positions, offsets,   picks,          pick_offsets};
+    return THAW_OK;
+}
+
+static thaw_status decode_batch(predictor *p, const token_batch *b, const batch_scores *scores,
+                                thaw_error *err) {
     thaw_task task = p->task->task;
     bool by_token = task == THAW_TASK_TAG || task == THAW_TASK_ANSWER ||
                     (task == THAW_TASK_EMBED && p->task->per_token);
-    const int32_t *starts = by_token ? b->offsets.items : b->pick_offsets.items;
+    const int32_t *starts = by_token ? b->offsets : b->pick_offsets;
     TRY(decoder_expect(&p->decoder, scores->width, err));
-    for (size_t i = 0; i < b->rows.count; i++) {
-        scored_row row = b->rows.items[i];
-        row.tokens = b->tokens.items + b->offsets.items[i];
+    for (size_t i = 0; i < b->rows; i++) {
+        scored_row row = p->work->rows.items[i].scored;
+        row.tokens = p->work->tokens.items + b->offsets[i];
         row.values = scores->values + (size_t)starts[i] * scores->width;
         size_t text = p->decoder.texts_done;
         TRY(about_text(decode_row(&p->decoder, &row, err), p, text, err));
@@ -114,59 +152,54 @@ static thaw_status decode_batch(predictor *p, const batch_scores *scores, thaw_e
     return THAW_OK;
 }
 
-static thaw_status run_batch(predictor *p, thaw_error *err) {
-    batch *b = &p->batch;
-    if (b->rows.count == 0)
-        return THAW_OK;
-    token_batch inputs = {.rows = b->rows.count,
-                          .tokens = b->tokens.count,
-                          .pick_count = b->picks.count,
-                          .ids = b->ids.items,
-                          .segments = b->segments.items,
-                          .positions = b->positions.items,
-                          .offsets = b->offsets.items,
-                          .picks = b->picks.items,
-                          .pick_offsets = b->pick_offsets.items};
-    batch_scores scores = {0};
-    TRY(p->model->run(p->model->context, &inputs, &scores, err));
-    p->stats->tokens += inputs.tokens;
-
-    double started = system_seconds();
-    thaw_status status = decode_batch(p, &scores, err);
-    p->stats->decode_seconds += system_seconds() - started;
-    batch_clear(b);
-    return status;
+static void drop_batch(text_workspace *w, const token_batch *b) {
+    w->rows.count -= b->rows;
+    w->tokens.count -= b->tokens;
+    memmove(w->rows.items, w->rows.items + b->rows, w->rows.count * sizeof *w->rows.items);
+    memmove(w->tokens.items, w->tokens.items + b->tokens,
+            w->tokens.count * sizeof *w->tokens.items);
 }
 
-static bool batch_has_room(const predictor *p, const row_plan *plan) {
-    if (p->batch.tokens.count + row_plan_size(plan) > BATCH_TOKENS)
-        return false;
-    if (p->task->task != THAW_TASK_FILL)
-        return true;
-    size_t masks = p->batch.picks.count;
-    for (size_t i = plan->first.from; i < plan->first.to; i++)
-        masks += p->split.first.items[i].id == p->task->tokenizer->mask_id;
-    return masks <= BATCH_MASKS;
+static thaw_status run_batch(predictor *p, size_t target, thaw_error *err) {
+    token_batch batch = measure_batch(p->work, target);
+    TRY(fill_batch(&batch, p, err));
+    batch_scores scores = {0};
+    TRY(p->model->run(p->model->context, &batch, &scores, err));
+    p->stats->tokens += batch.tokens;
+
+    double started = system_seconds();
+    thaw_status status = decode_batch(p, &batch, &scores, err);
+    p->stats->decode_seconds += system_seconds() - started;
+    drop_batch(p->work, &batch);
+    return status;
 }
 
 static thaw_status start_text(row_plan *plan, predictor *p, const thaw_text *text,
                               thaw_error *err) {
     double started = system_seconds();
-    TRY(wordpiece_split(&p->split, p->task->tokenizer, text, err));
+    TRY(wordpiece_split(&p->work->split, p->task->tokenizer, text, err));
     p->stats->tokenize_seconds += system_seconds() - started;
-    TRY(row_plan_first(plan, p->task, &p->split, text->pair != NULL, err));
+    TRY(row_plan_first(plan, p->task, &p->work->split, text->pair != NULL, err));
     p->cut_count += plan->cut;
     return THAW_OK;
 }
 
 static thaw_status add_rows(predictor *p, row_plan *plan, const thaw_text *text, thaw_error *err) {
-    for (;; row_plan_next(plan, p->task, &p->split)) {
-        if (!batch_has_room(p, plan))
-            TRY(run_batch(p, err));
-        TRY(push_row(p, plan, text, err));
+    for (;; row_plan_next(plan, p->task, &p->work->split)) {
+        TRY(queue_row(p, plan, text, err));
+        while (p->work->tokens.count > QUEUE_TOKENS)
+            TRY(run_batch(p, BATCH_TOKENS, err));
         if (plan->last)
             return THAW_OK;
     }
+}
+
+static thaw_status empty_queue(predictor *p, thaw_error *err) {
+    while (p->work->rows.count > 0) {
+        size_t left = p->work->tokens.count;
+        TRY(run_batch(p, size_divide_up(left, size_divide_up(left, BATCH_TOKENS)), err));
+    }
+    return THAW_OK;
 }
 
 static void report_cuts(const predictor *p) {
@@ -180,13 +213,15 @@ static void report_cuts(const predictor *p) {
 }
 
 static thaw_status predict_all(predictor *p, const thaw_text *texts, thaw_error *err) {
-    batch_clear(&p->batch);
+    if (!p->work)
+        return FAIL_MEMORY(err);
+    p->work->rows.count = p->work->tokens.count = 0;
     for (size_t i = 0; i < p->text_count; i++) {
         row_plan plan;
         TRY(about_text(start_text(&plan, p, &texts[i], err), p, i, err));
         TRY(add_rows(p, &plan, &texts[i], err));
     }
-    TRY(run_batch(p, err));
+    TRY(empty_queue(p, err));
     p->stats->texts += p->text_count;
     report_cuts(p);
     return THAW_OK;
@@ -202,14 +237,17 @@ thaw_status text_predict(thaw_predictions **out, const text_task *task, const te
     results->per_token = task->per_token;
 
     thaw_session_stats unwanted = {0};
+    text_workspace *own = NULL, **work = model->workspace ? model->workspace : &own;
+    if (!*work)
+        *work = calloc(1, sizeof **work);
     predictor p = {.task = task,
                    .model = model,
                    .stats = model->stats ? model->stats : &unwanted,
                    .text_count = count,
+                   .work = *work,
                    .decoder = {.task = task, .results = results}};
     thaw_status status = predict_all(&p, texts, err);
-    split_text_free(&p.split);
-    batch_free(&p.batch);
+    text_workspace_free(own);
     decoder_free(&p.decoder);
     if (status == THAW_OK)
         *out = results;

@@ -43,6 +43,13 @@ typedef struct batch_scores {
     size_t width;
 } batch_scores;
 
+/* The tokens that a batch holds; only a single row passes it. With fewer, reading the weights takes
+ * a larger share of the time, and with more the activations leave the cache. */
+enum { BATCH_TOKENS = 1024 };
+
+typedef struct text_workspace text_workspace;
+void text_workspace_free(text_workspace *w);
+
 typedef struct text_model {
     thaw_status (*run)(void *context, const token_batch *batch, batch_scores *out, thaw_error *err);
     void *context;
@@ -50,6 +57,7 @@ typedef struct text_model {
     const reporter *reporter;
     /* Gains the texts, the tokens and the time to tokenize and decode. May be NULL. */
     thaw_session_stats *stats;
+    text_workspace **workspace; /* Where working memory is kept between calls. May be NULL. */
 } text_model;
 
 thaw_status text_predict(thaw_predictions **out, const text_task *task, const text_model *model,

@@ -4,8 +4,8 @@
 #include "train/label_match.h"
 #include "train/tensor_dataset.h"
 
-/* A batch passes the first only with a single example. */
-enum { BATCH_TOKENS = 1024, BATCH_TENSORS = 32 };
+/* The most examples in a batch of tensors. One of tokens follows BATCH_TOKENS. */
+enum { BATCH_TENSORS = 32 };
 
 typedef struct evaluator {
     thaw_session *session;

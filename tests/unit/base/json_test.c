@@ -2,6 +2,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,6 +49,22 @@ TEST(numbers_read_back_the_same) {
         assert_true(strtof(b.data, &rest) == single);
         assert_true(strtod(rest, NULL) == wide);
         buffer_free(&b);
+    }
+}
+
+TEST(everyday_floats_have_the_digits_of_printf) {
+    uint64_t seed = 2;
+    for (int i = 0; i < 50000; i++) {
+        float x = i < 11 ? powf(10, (float)(i - 4))
+                         : ldexpf(random_float(&seed), (int)random_below(&seed, 36) - 14);
+        char wanted[48];
+        for (int digits = 7; digits == 7 || strtof(wanted, NULL) != x; digits++)
+            snprintf(wanted, sizeof wanted, "%.*g", digits, x);
+        if (!strpbrk(wanted, ".e"))
+            memcpy(wanted + strlen(wanted), ".0", 3);
+        buffer b = {0};
+        json_put_float(&b, x);
+        assert_written(&b, wanted);
     }
 }
 
@@ -108,6 +125,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_always_look_like_floats),
         cmocka_unit_test(numbers_read_back_the_same),
+        cmocka_unit_test(everyday_floats_have_the_digits_of_printf),
         cmocka_unit_test(strings_are_escaped_and_made_valid),
         cmocka_unit_test(a_mark_blanks_and_bare_numbers_are_taken),
         cmocka_unit_test(an_error_names_the_place),

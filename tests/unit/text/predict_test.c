@@ -23,7 +23,7 @@ static struct fake {
 
     VEC(float) values;
     buffer rows; /* As "id id|id id|", with a ' on those of the second segment. */
-    size_t batches, most_tokens, most_picks, notices;
+    size_t batches, fewest_tokens, most_tokens, most_picks, notices;
     char notice[256];
     thaw_session_stats stats;
     thaw_predictions *results;
@@ -36,7 +36,7 @@ static void add_values(int32_t id) {
 
 static thaw_status run(void *context, const token_batch *b, batch_scores *out, thaw_error *err) {
     (void)context, (void)err;
-    fake.batches++;
+    fake.fewest_tokens = fake.batches++ ? size_min(fake.fewest_tokens, b->tokens) : b->tokens;
     fake.most_tokens = size_max(fake.most_tokens, b->tokens);
     fake.most_picks = size_max(fake.most_picks, b->pick_count);
     fake.values.count = 0;
@@ -181,6 +181,21 @@ TEST(the_longer_text_is_cut_first) {
     assert_fails(predict("a", NULL), THAW_ERROR_ARGUMENT, "at least 3");
 }
 
+TEST(no_batch_is_left_nearly_empty) {
+    static thaw_text texts[7000];
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        texts[i] = (thaw_text){"", 0};
+    for (size_t batches = 1; batches < 14; batches += 3) {
+        start(THAW_TASK_EMBED, SCORES_FINAL, 1);
+        assert_ok(predict_many(texts, batches * BATCH_TOKENS / 2 + 1)); /* One row too many. */
+        size_t sharing = size_min(batches, 7);
+        assert_int_equal(fake.batches, batches + 1);
+        assert_in_range(fake.most_tokens, fake.fewest_tokens, BATCH_TOKENS);
+        assert_in_range(fake.fewest_tokens, BATCH_TOKENS * sharing / (sharing + 1) - 2,
+                        BATCH_TOKENS);
+    }
+}
+
 TEST(many_texts_go_in_bounded_batches_and_keep_their_order) {
     start(THAW_TASK_EMBED, SCORES_FINAL, 1);
     thaw_text texts[1000];
@@ -192,7 +207,8 @@ TEST(many_texts_go_in_bounded_batches_and_keep_their_order) {
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         assert_near(found(i, 0)->vector[0], (double)(i % 5));
     assert_int_equal(fake.batches, 3);
-    assert_int_equal(fake.most_tokens, 1023);
+    assert_int_equal(fake.fewest_tokens, 999);
+    assert_int_equal(fake.most_tokens, 1002);
     assert_int_equal(fake.stats.texts, 1000);
     assert_int_equal(fake.stats.tokens, 3000);
     assert_ok(predict_many(NULL, 0));
@@ -264,7 +280,7 @@ TEST(an_entity_runs_on_across_windows_and_batches) {
             assert_int_equal(found(0, 0)->end, 2 * count - 5);
             buffer_free(&text);
         }
-    assert_in_range(fake.most_tokens, 1000, 1024);
+    assert_in_range(fake.most_tokens, 7 * BATCH_TOKENS / 8, BATCH_TOKENS);
     assert_int_equal(fake.notices, 0);
 }
 
@@ -368,6 +384,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(classes_are_ranked_by_each_kind_of_score),
         cmocka_unit_test(the_longer_text_is_cut_first),
+        cmocka_unit_test(no_batch_is_left_nearly_empty),
         cmocka_unit_test(many_texts_go_in_bounded_batches_and_keep_their_order),
         cmocka_unit_test(vectors_are_for_the_text_or_for_each_token),
         cmocka_unit_test(entities_are_grouped_the_simple_way),

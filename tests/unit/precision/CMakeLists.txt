@@ -1,0 +1,6 @@
+thaw_unit_test(graph quantize)
+
+thaw_unit_test(api warm)
+foreach(allocator malloc calloc realloc posix_memalign strdup)
+    target_link_options(api_warm_test PRIVATE LINKER:--wrap=${allocator})
+endforeach()
