@@ -25,7 +25,3 @@ if(architecture STREQUAL aarch64)
     # Otherwise gcc loads a tile's six inputs at once, and spills sums to make room.
     target_compile_options(thaw_kernels_objects PRIVATE $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
 endif()
-
-# The integer tiles need every one of AVX2's registers, and gcc spills sums if it may move products.
-set_property(SOURCE avx2/fixed16.c avx2/int8.c APPEND PROPERTY COMPILE_OPTIONS
-             $<$<C_COMPILER_ID:GNU>:-fno-tree-ter>)

@@ -1,7 +1,11 @@
 /* Attention's driver. A task packs one head's keys and values, which then stay in the cache. For a
  * tile of queries at a time it scores all the keys, weighs them, and sums the values. The division
- * that ends the softmax is left until then, when there are fewer numbers to divide. */
+ * that ends the softmax is left until then, when there are fewer numbers to divide.
+ *
+ * A head's rows are short and far apart, which processors do not foresee. So a thread claims its
+ * next task early, and prefetches a share of it with each tile. */
 #include <math.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "base/pool.h"
@@ -10,6 +14,7 @@
 enum {
     TASKS_PER_THREAD = 4,
     LEAST_QUERIES = 4 * TILE_ROWS, /* Fewer would not pay for packing the head again. */
+    MOST_PREFETCHED = 160,         /* More rows would push the head at hand out of the cache. */
     LEAST_SHARE = 128 << 10        /* Multiply-adds that pay for waking a thread. */
 };
 
@@ -19,7 +24,15 @@ typedef struct attention {
     float *scratch;
     size_t longest;
     size_t blocks, block_queries; /* How each head's queries are shared between tasks. */
+    size_t tasks;
+    atomic_size_t next_task;
 } attention;
+
+/* Some queries of one head of one sequence. No queries mark the end. */
+typedef struct task {
+    size_t sequence, column;
+    size_t first_query, queries;
+} task;
 
 /* One seat's scratch memory, holding one head of one sequence. */
 typedef struct head {
@@ -164,21 +177,51 @@ static void attend(const attention *a, const head *h, size_t row, size_t rows, s
         kernels->scale(out + i * out_stride, job->head_size, 1 / sums[i]);
 }
 
-static void attention_task(void *context, size_t index, int seat) {
-    const attention *a = context;
+static task claim_task(attention *a) {
     const attention_job *job = a->job;
-    size_t sequence = index / a->blocks / job->heads;
-    size_t column = index / a->blocks % job->heads * job->head_size;
-    size_t row = (size_t)job->query_offsets[sequence] + index % a->blocks * a->block_queries;
-    size_t end = size_min(row + a->block_queries, (size_t)job->query_offsets[sequence + 1]);
-    if (row >= end)
-        return;
+    for (size_t index; (index = atomic_fetch_add(&a->next_task, 1)) < a->tasks;) {
+        size_t head_index = index / a->blocks, sequence = head_index / job->heads;
+        size_t row = (size_t)job->query_offsets[sequence] + index % a->blocks * a->block_queries;
+        size_t end = size_min(row + a->block_queries, (size_t)job->query_offsets[sequence + 1]);
+        if (row < end)
+            return (task){sequence, head_index % job->heads * job->head_size, row, end - row};
+    }
+    return (task){0};
+}
 
-    head h = load_head(a, sequence, column, seat);
-    for (size_t tiles = size_divide_up(end - row, TILE_ROWS); tiles > 0; tiles--) {
-        size_t rows = size_divide_up(end - row, tiles);
-        attend(a, &h, row, rows, column);
-        row += rows;
+/* Asks for part `part` of `parts` of the rows that a task reads and writes. */
+static void prefetch_task(const attention_job *job, const task *t, size_t part, size_t parts) {
+    size_t keys = length_of(job->key_offsets, t->sequence), width = job->head_size;
+    if (t->queries == 0 || keys > MOST_PREFETCHED)
+        return;
+    size_t share = size_divide_up(size_max(keys, t->queries), parts), first = part * share;
+    if (first < keys) {
+        size_t row = (size_t)job->key_offsets[t->sequence] + first;
+        size_t rows = size_min(share, keys - first);
+        prefetch_block(job->k + row * job->k_stride + t->column, job->k_stride, rows, width);
+        prefetch_block(job->v + row * job->v_stride + t->column, job->v_stride, rows, width);
+    }
+    if (first < t->queries) {
+        size_t row = t->first_query + first, rows = size_min(share, t->queries - first);
+        size_t out_stride = job->heads * width;
+        prefetch_block(job->q + row * job->q_stride + t->column, job->q_stride, rows, width);
+        prefetch_block(job->out + row * out_stride + t->column, out_stride, rows, width);
+    }
+}
+
+static void work(void *context, size_t index, int seat) {
+    (void)index;
+    attention *a = context;
+    for (task now = claim_task(a), next; now.queries > 0; now = next) {
+        next = claim_task(a);
+        head h = load_head(a, now.sequence, now.column, seat);
+        size_t count = size_divide_up(now.queries, TILE_ROWS);
+        row_tiles tiles = {count, now.queries / count, now.queries % count};
+        for (size_t i = 0; i < count; i++) {
+            size_t top = tile_top(&tiles, i);
+            prefetch_task(a->job, &next, i, count);
+            attend(a, &h, now.first_query + top, tile_top(&tiles, i + 1) - top, now.column);
+        }
     }
 }
 
@@ -201,5 +244,6 @@ void attention_run(compute on, const attention_job *job, void *scratch) {
     size_t task_queries = size_max(task_pairs / size_max(a.longest, 1), LEAST_QUERIES);
     a.blocks = size_divide_up(most_queries, task_queries);
     a.block_queries = size_divide_up(most_queries, a.blocks);
-    pool_run(threads, job->sequences * job->heads * a.blocks, attention_task, &a);
+    a.tasks = job->sequences * job->heads * a.blocks;
+    pool_run(threads, (size_t)threads, work, &a);
 }

@@ -90,26 +90,21 @@ static slice slice_of(const product *p, const sweep *s) {
     return (slice){whole.data + s->depth * whole.stride, columns, depth, depth * whole.stride};
 }
 
-static void prefetch_block(const float *block, size_t stride, size_t rows, size_t columns) {
-    for (size_t row = 0; row < rows; row++)
-        for (size_t column = 0; column < columns; column += LINE_FLOATS)
-            __builtin_prefetch(block + row * stride + column);
-}
-
-/* Multiplies, and then applies the job's epilogue while the tile is still in the L1 cache. */
-static void finish_tile(const product *p, const gemm_tile *tile, size_t row, size_t column) {
+/* Multiplies the last slice of a strip, and then applies the job's epilogue to these rows of it. */
+static void finish_tile(const product *p, const gemm_tile *tile, const sweep *s, size_t row) {
     const gemm_job *job = p->job;
+    size_t at = row * job->c_stride + s->strip_start;
     map_block block = {.rows = tile->rows,
-                       .columns = tile->columns,
+                       .columns = s->strip_end - s->strip_start,
                        .stride = job->c_stride,
-                       .x = tile->c,
-                       .bias = job->bias ? job->bias + column : NULL,
+                       .x = job->c + at,
+                       .bias = job->bias ? job->bias + s->strip_start : NULL,
                        .activation = job->activation,
-                       .y = tile->c};
-    if (job->residual) {
-        block.residual = job->residual + row * job->c_stride + column;
+                       .residual = job->residual ? job->residual + at : NULL,
+                       .y = job->c + at};
+    prefetch_block(block.y, block.stride, block.rows, block.columns);
+    if (block.residual)
         prefetch_block(block.residual, block.stride, block.rows, block.columns);
-    }
     p->multiply(tile);
     if (block.bias || block.residual || block.activation != ACTIVATION_NONE)
         p->kernels->map(&block);
@@ -130,17 +125,19 @@ static void do_sweep(const product *p, const sweep *s, slice next) {
                       .resume = s->depth > 0,
                       .ahead = next.data};
 
+    bool ends_strip = s->depth + now.depth == p->b.depth && s->column + now.columns == s->strip_end;
     size_t row = tile_top(&p->rows, s->first_tile);
     for (size_t i = 1; i <= s->tiles; i++, row += tile.rows) {
         tile.rows = tile_top(&p->rows, s->first_tile + i) - row;
         tile.a = p->a.words + row * p->a.stride + s->input * (p->column_scales ? tile.rows : 1);
         tile.c = job->c + row * job->c_stride + s->column;
         tile.ahead_pace = size_min(pace, pace_left);
-        prefetch_block(tile.c, tile.c_stride, tile.rows, tile.columns);
-        if (s->depth + now.depth == p->b.depth)
-            finish_tile(p, &tile, row, s->column);
-        else
+        if (ends_strip) {
+            finish_tile(p, &tile, s, row);
+        } else {
+            prefetch_block(tile.c, tile.c_stride, tile.rows, tile.columns);
             p->multiply(&tile);
+        }
         tile.ahead += tile.ahead_pace * now.depth;
         pace_left -= tile.ahead_pace;
     }

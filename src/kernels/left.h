@@ -4,17 +4,6 @@
 
 #include "kernels/set.h"
 
-/* How the rows are cut into tiles. Heights differ by one at most: 8 rows are 4 and 4, not 6 and 2.
- */
-typedef struct row_tiles {
-    size_t count, height;
-    size_t taller; /* That many, from the top, have one row more. */
-} row_tiles;
-
-static inline size_t tile_top(const row_tiles *tiles, size_t tile) {
-    return tile * tiles->height + size_min(tile, tiles->taller);
-}
-
 /* A tile starts at `words` + `stride` times its top row. */
 typedef struct left_rows {
     const float *words;

@@ -109,6 +109,24 @@ static inline panel panel_at(const kernel_set *kernels, const packed_matrix *mat
     return (panel){(float *)matrix->data + column * matrix->depth, columns, stride};
 }
 
+/* How the rows are cut into tiles. Heights differ by one at most: 8 rows are 4 and 4, not 6 and 2.
+ */
+typedef struct row_tiles {
+    size_t count, height;
+    size_t taller; /* That many, from the top, have one row more. */
+} row_tiles;
+
+static inline size_t tile_top(const row_tiles *tiles, size_t tile) {
+    return tile * tiles->height + size_min(tile, tiles->taller);
+}
+
+static inline void prefetch_block(const float *block, size_t stride, size_t rows, size_t columns) {
+    for (size_t row = 0; row < rows; row++)
+        for (size_t column = 0; column < columns; column += LINE_FLOATS)
+            __builtin_prefetch(block + row * stride + column);
+    __asm__ volatile(""); /* gcc drops a call to a function that only prefetches. */
+}
+
 /* How many threads to give a job of `work`, if `share` of it is the least that pays for one. */
 static inline int threads_for(compute on, size_t work, size_t share) {
     return on.threads < 1 ? 1 : (int)size_min((size_t)on.threads, size_max(work / share, 1));

@@ -3,7 +3,8 @@
  *   GROUP_WORDS
  *   WORD_PARTS                 the words of an encoded row that go with one word of the matrix
  *   word_part(words, part)     what of the matrix's words goes with that one
- *   dot(sums, weights, input)  the sums, and the products of the values in each lane
+ *   dot(sums, weights, input)  the sums, and the products of the values in each lane;
+ *                              or HAS_DOT_ROW, and dot_row() as below
  *   dot_total(sums)            them, as floats */
 #ifndef THAW_KERNELS_TEMPLATES_WORD_TILE_H
 #define THAW_KERNELS_TEMPLATES_WORD_TILE_H
@@ -11,6 +12,17 @@
 #include "kernels/templates/words.h"
 
 enum { GROUP_STRIDE = GROUP_HEAD + GROUP_WORDS * WORD_PARTS };
+
+#ifndef HAS_DOT_ROW
+SIMD_INLINE void dot_row(simd sums[TILE_VECTORS], const simd weights[TILE_VECTORS], simd input) {
+    UNROLLED
+    for (size_t v = 0; v < TILE_VECTORS; v++)
+        sums[v] = dot(sums[v], weights[v], input);
+    UNROLLED
+    for (size_t v = 0; v < TILE_VECTORS; v++)
+        sums[v] = simd_in_register(sums[v]);
+}
+#endif
 
 SIMD_INLINE void word_step(tile_sums sums, const float *a, const float *b, size_t rows) {
     UNROLLED
@@ -20,15 +32,8 @@ SIMD_INLINE void word_step(tile_sums sums, const float *a, const float *b, size_
         for (size_t v = 0; v < TILE_VECTORS; v++)
             weights[v] = word_part(simd_load(b + v * LANES), part);
         UNROLLED
-        for (size_t row = 0; row < rows; row++) {
-            simd input = simd_all(a[row * GROUP_STRIDE + part]);
-            UNROLLED
-            for (size_t v = 0; v < TILE_VECTORS; v++)
-                sums[row][v] = dot(sums[row][v], weights[v], input);
-            UNROLLED
-            for (size_t v = 0; v < TILE_VECTORS; v++)
-                sums[row][v] = simd_in_register(sums[row][v]);
-        }
+        for (size_t row = 0; row < rows; row++)
+            dot_row(sums[row], weights, simd_all(a[row * GROUP_STRIDE + part]));
     }
 }
 
