@@ -10,17 +10,19 @@
 #include <unistd.h>
 
 #include "base/path.h"
+#include "base/system.h"
 
 struct output_file {
     int descriptor;
     bool replace;
-    path_buffer path, temporary;
+    path_buffer path;
+    path_buffer temporary; /* Empty while the file has no name. */
 };
 
 static thaw_status check_target(const output_file *f, thaw_error *err) {
     struct stat facts;
     if (stat(f->path, &facts) != 0)
-        return THAW_OK;
+        return errno == ENOENT && *f->path ? THAW_OK : FAIL_ERRNO(err, "cannot write %s", f->path);
     if (!S_ISREG(facts.st_mode))
         return FAIL(err, THAW_ERROR_IO, "%s exists, and is not a regular file", f->path);
     if (!f->replace)
@@ -37,11 +39,25 @@ static bool claim(int descriptor) {
     return fstat(descriptor, &facts) != 0 || facts.st_nlink > 0;
 }
 
+static thaw_status choose_temporary(path_buffer out, const output_file *f, unsigned attempt,
+                                    thaw_error *err) {
+    return path_format(out, err, "%s.%ld-%u.part", f->path, (long)getpid(), attempt);
+}
+
+/* Where it can, the file has no name until it is whole, so that nothing is left by Ctrl-C. */
 static thaw_status start(output_file *f, const char *path, thaw_error *err) {
+    path_buffer folder;
     TRY(path_format(f->path, err, "%s", path));
     TRY(check_target(f, err));
+    TRY(path_parent(folder, path, err));
+    *f->temporary = '\0';
+    f->descriptor = system_open_nameless(folder);
+    if (f->descriptor >= 0) {
+        flock(f->descriptor, LOCK_EX | LOCK_NB);
+        return THAW_OK;
+    }
     for (unsigned attempt = 0;; attempt++) {
-        TRY(path_format(f->temporary, err, "%s.%ld-%u.part", path, (long)getpid(), attempt));
+        TRY(choose_temporary(f->temporary, f, attempt, err));
         f->descriptor = open(f->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (f->descriptor >= 0 && claim(f->descriptor))
             return THAW_OK;
@@ -116,7 +132,24 @@ static thaw_status flush(const output_file *f, thaw_error *err) {
     return check_target(f, err); /* Again: writing may have taken a while. */
 }
 
-static thaw_status take_name(const output_file *f, thaw_error *err) {
+/* Only a rename can replace a file, and it needs a name to start from. */
+static thaw_status take_temporary_name(output_file *f, thaw_error *err) {
+    for (unsigned attempt = 0;; attempt++) {
+        path_buffer name;
+        TRY(choose_temporary(name, f, attempt, err));
+        if (system_name_file(f->descriptor, name))
+            return path_format(f->temporary, err, "%s", name);
+        if (errno != EEXIST)
+            return FAIL_ERRNO(err, "cannot write %s", f->path);
+    }
+}
+
+static thaw_status take_name(output_file *f, thaw_error *err) {
+    if (!*f->temporary) {
+        if (system_name_file(f->descriptor, f->path))
+            return THAW_OK;
+        TRY(take_temporary_name(f, err));
+    }
     return rename(f->temporary, f->path) == 0 ? THAW_OK
                                               : FAIL_ERRNO(err, "cannot write %s", f->path);
 }
@@ -132,7 +165,7 @@ static thaw_status finish_all(output_file *const *files, size_t count, thaw_stat
         named += status == THAW_OK;
     }
     for (size_t i = 0; i < count; i++) {
-        if (status != THAW_OK)
+        if (status != THAW_OK && (i < named || *files[i]->temporary))
             unlink(i < named ? files[i]->path : files[i]->temporary);
         close(files[i]->descriptor);
         free(files[i]);

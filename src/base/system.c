@@ -1,6 +1,7 @@
 #define _GNU_SOURCE
 #include "base/system.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
@@ -112,6 +113,30 @@ bool system_has_arm_dot_product(void) {
 #else
     return false;
 #endif
+}
+
+typedef struct {
+    char text[32];
+} proc_path;
+
+/* Without privileges, this is the only way to link to an open file. */
+static proc_path path_of_descriptor(int descriptor) {
+    proc_path path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", descriptor);
+    return path;
+}
+
+int system_open_nameless(const char *folder) {
+    int descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    if (descriptor < 0 || access(path_of_descriptor(descriptor).text, F_OK) == 0)
+        return descriptor;
+    close(descriptor);
+    return -1;
+}
+
+bool system_name_file(int descriptor, const char *path) {
+    return linkat(AT_FDCWD, path_of_descriptor(descriptor).text, AT_FDCWD, path,
+                  AT_SYMLINK_FOLLOW) == 0;
 }
 
 void system_prefer_huge_pages(void *block, size_t size) {

@@ -19,6 +19,13 @@ int system_cgroup_cores(const char *root, const char *group);
 bool system_has_crc32c(void);
 bool system_has_arm_dot_product(void);
 
+/* Opens a file for writing in `folder` that has no name, and so goes when it is closed, however the
+ * process ends. Gives -1 where the system or the file system cannot do that. */
+int system_open_nameless(const char *folder);
+
+/* Gives such a file a name. As link(), it fails with EEXIST rather than replace a file. */
+bool system_name_file(int descriptor, const char *path);
+
 enum { HUGE_PAGE_BYTES = 2 << 20 };
 
 /* A hint for large blocks: 340 MB of weights are 83,000 small pages, or 162 huge ones. */

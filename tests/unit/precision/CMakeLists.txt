@@ -1,3 +1,4 @@
+thaw_unit_test(base interrupt)
 thaw_unit_test(graph quantize)
 
 thaw_unit_test(api warm)
