@@ -7,6 +7,7 @@
 
 enum {
     BLOCK = 64,            /* Rows or columns handled at a time; a multiple of any panel's. */
+    STREAMS = 8,           /* Rows read side by side; processors foresee no more. */
     LEAST_SHARE = 32 << 10 /* Elements that pay for waking a thread. */
 };
 
@@ -113,9 +114,10 @@ static void pack_narrow_columns(const kernel_set *kernels, const packed_matrix *
 
 void gemm_pack_rows(const kernel_set *kernels, const packed_matrix *to, size_t first, size_t count,
                     const float *source, size_t stride) {
-    if (count > 0)
+    for (size_t done = 0; done < count; done += STREAMS)
         (scheme_for(kernels, to->format) ? pack_narrow_rows : pack_float_rows)(
-            kernels, to, first, count, source, stride);
+            kernels, to, first + done, size_min(STREAMS, count - done), source + done * stride,
+            stride);
 }
 
 void gemm_pack_columns(const kernel_set *kernels, const packed_matrix *to, size_t first,
