@@ -29,7 +29,7 @@ enum {
 static const struct {
     const char *name;
     matrix_format format;
-} precisions[] = {{"fp32", MATRIX_PLAIN}, {"bf16", MATRIX_BF16}, {"int8", MATRIX_INT8}};
+} precisions[] = {{"fp32", MATRIX_FLOAT32}, {"bf16", MATRIX_BF16}, {"int8", MATRIX_INT8}};
 
 typedef struct bench {
     compute on;

@@ -45,7 +45,7 @@ typedef struct attention_gradients {
 } attention_gradients;
 
 /* Attention whose weights are dropped after the softmax, and its gradient, which does not use the
- * job's `out`. Both ignore `coarse`. Unlike attention_run(), they read a masked key that comes
+ * job's `out`. Unlike attention_run(), they read a masked key that comes
  * before an unmasked one, so it must be finite. `longest` is the most keys in any sequence. */
 size_t drop_attention_scratch_bytes(compute on, size_t longest, size_t head_size);
 void drop_attention_run(compute on, const attention_job *job, const drop_pattern *pattern,

@@ -151,14 +151,14 @@ static void prefetch_for_next_tile(const head *h, rows by_query, size_t query) {
 }
 
 static packed_matrix pack_down(const head *h, size_t place, rows source, size_t count) {
-    packed_matrix m = {h->memory + place, count, h->pass->job->head_size, MATRIX_PLAIN};
+    packed_matrix m = {h->memory + place, count, h->pass->job->head_size, MATRIX_FLOAT32};
     gemm_pack_rows(h->pass->kernels, &m, 0, count, source.data, source.stride);
     return m;
 }
 
 /* With a column for each key. The zeros after them count too, since whole vectors are quicker. */
 static packed_matrix pack_across(const head *h, size_t place, rows source) {
-    packed_matrix m = {h->memory + place, h->pass->job->head_size, h->keys, MATRIX_PLAIN};
+    packed_matrix m = {h->memory + place, h->pass->job->head_size, h->keys, MATRIX_FLOAT32};
     gemm_pack_columns(h->pass->kernels, &m, 0, h->keys, source.data, source.stride);
     m.columns = h->scored;
     return m;

@@ -47,8 +47,7 @@ void kernel_softmax(compute on, float *y, const float *x, size_t rows, size_t wi
 /* How a product's right-hand matrix is held, and with that how the product is worked out. Sums and
  * results are float32 in each. */
 typedef enum matrix_format {
-    MATRIX_PLAIN,   /* float32, each term rounded as a plain loop's would be. */
-    MATRIX_FLOAT32, /* float32 for a layer's weight: as accurate, by whatever method is fastest. */
+    MATRIX_FLOAT32, /* Each term rounded as a plain loop's would be. */
     MATRIX_BF16,    /* Rounded to bfloat16; so is the left-hand matrix, where that is faster. */
     MATRIX_INT8     /* Whole multiples of a scale for each column, and of one for each left row. */
 } matrix_format;
@@ -69,7 +68,7 @@ void gemm_pack(compute on, const packed_matrix *to, const float *source, size_t 
                bool transposed);
 
 /* Packing in pieces, so that a weight need never be in memory twice: start, pack every row or every
- * column, and finish. MATRIX_PLAIN needs no start and no finish. Otherwise a piece starts at a
+ * column, and finish. MATRIX_FLOAT32 needs no start and no finish. Otherwise a piece starts at a
  * multiple of PACK_GRANULE.
  *
  * Only MATRIX_INT8 takes `scales`, one for each column. An element x becomes the whole number
@@ -121,8 +120,6 @@ typedef struct attention_job {
     const float *mask; /* One for each key, or NULL. */
     float mask_value;
     float scale;
-    bool
-        coarse; /* The factors of both products may be rounded to bfloat16, where that is faster. */
     float *out; /* A row for each query, with no gaps. */
 } attention_job;
 

@@ -39,7 +39,7 @@ static thaw_status eval_outer_sum(const op_call *c) {
                     .a = left->data,
                     .a_stride = row_width(left),
                     .a_transposed = true,
-                    .b = {NULL, row_count(right), row_width(right), MATRIX_PLAIN},
+                    .b = {NULL, row_count(right), row_width(right), MATRIX_FLOAT32},
                     .c = c->out->data,
                     .c_stride = row_width(right)};
     return multiply(c, job, right->data, false);

@@ -124,8 +124,6 @@ static thaw_status eval_attention(const op_call *c) {
         return THAW_OK;
     prepared_attention a;
     TRY(prepare_attention(&a, c, attention_scratch_bytes));
-    a.job.coarse = c->workspace->precision == THAW_PRECISION_BF16 ||
-                   c->workspace->precision == THAW_PRECISION_INT8;
     attention_run(c->on, &a.job, a.scratch);
     return THAW_OK;
 }

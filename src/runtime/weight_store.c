@@ -50,7 +50,7 @@ static packed_matrix matrix_for(const held_weight *h, thaw_precision precision) 
                            : precision == THAW_PRECISION_BF16 ? MATRIX_BF16
                                                               : MATRIX_FLOAT32;
     return (packed_matrix){NULL, sides[transposed], sides[!transposed],
-                           held_weight_narrows(&(channel_layout){0}, h) ? format : MATRIX_PLAIN};
+                           held_weight_narrows(&(channel_layout){0}, h) ? format : MATRIX_FLOAT32};
 }
 
 /* Rows that come from a file of wider numbers are rounded, as a narrowed file would have them. */

@@ -4,7 +4,7 @@
 
 #include "harness.h"
 
-static const matrix_format formats[] = {MATRIX_BF16, MATRIX_INT8, MATRIX_PLAIN};
+static const matrix_format formats[] = {MATRIX_BF16, MATRIX_INT8, MATRIX_FLOAT32};
 
 typedef struct problem {
     matrix_format format;
