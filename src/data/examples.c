@@ -33,13 +33,11 @@ uint64_t examples_next_place(const thaw_examples *e) {
     return ADDED | (e->count + 1);
 }
 
-thaw_status examples_blame(thaw_status status, const thaw_examples *e, uint64_t place,
-                           thaw_error *err) {
-    if (status == THAW_OK || status == THAW_ERROR_MEMORY)
-        return status;
+void examples_prefix(thaw_error *err, const thaw_examples *e, uint64_t place) {
     if (place > 0)
         error_prefix(err, "%s %" PRIu64, place & ADDED ? "example" : e->unit, place & ~ADDED);
-    return e->source && !(place & ADDED) ? error_at(status, err, e->source) : status;
+    if (e->source && !(place & ADDED))
+        error_prefix(err, "%s", e->source);
 }
 
 thaw_status examples_expect(const thaw_examples *e, examples_kind kind, thaw_error *err) {
@@ -62,7 +60,7 @@ thaw_status examples_append(thaw_examples *e, examples_kind kind, const labelled
 
 static thaw_status check_text(byte_string text, thaw_error *err) {
     size_t valid = utf8_valid_size(text.data, text.size);
-    if (valid == text.size)
+    if (text.size == 0 || valid == text.size)
         return THAW_OK;
     return FAIL(err, THAW_ERROR_DATA, "byte %zu (0x%02x) of the text is not UTF-8; convert it",
                 valid + 1, (unsigned char)text.data[valid]);

@@ -89,12 +89,18 @@ const tensor *examples_targets(const thaw_examples *e);
 /* Changes with any example's content, so that a resumed run can tell that its data is the same. */
 uint64_t examples_fingerprint(const thaw_examples *e);
 
-/* Passes `status` on, naming the file and the place, unless that is 0, if it is a failure. */
-thaw_status examples_blame(thaw_status status, const thaw_examples *e, uint64_t place,
-                           thaw_error *err);
+/* Puts the file and the place, unless that is 0, before the message. */
+void examples_prefix(thaw_error *err, const thaw_examples *e, uint64_t place);
+
+/* Passes `status` on, naming those if the example is at fault. */
+static inline thaw_status examples_blame(thaw_status status, const thaw_examples *e, uint64_t place,
+                                         thaw_error *err) {
+    if (status != THAW_OK && status != THAW_ERROR_MEMORY)
+        examples_prefix(err, e, place);
+    return status;
+}
 
 #define FAIL_EXAMPLE(err, e, place, ...)                                                           \
-    (examples_blame(FAIL((err), THAW_ERROR_DATA, __VA_ARGS__), (e), (place), (err)),               \
-     THAW_ERROR_DATA)
+    examples_blame(FAIL((err), THAW_ERROR_DATA, __VA_ARGS__), (e), (place), (err))
 
 #endif

@@ -48,7 +48,7 @@ static thaw_status check_features(const record_reading *r, const column_places *
         if (at->of[role] == NO_COLUMN)
             continue;
         const tensor *t = feature_at(r, at->of[role]);
-        const char *name = r->names.items[at->of[role]].data;
+        const char *name = r->features->entries.items[at->of[role]].name;
         if (role != COLUMN_LABEL && t->dtype != THAW_STRING)
             return FAIL(err, THAW_ERROR_DATA,
                         "\"%s\" is %s, and not text; token ids must be named \"input_ids\"", name,

@@ -157,7 +157,7 @@ static thaw_status make_batch(batch *out, evaluator *v, const size_t *indices, s
 }
 
 static thaw_status count_batch(evaluator *v, const size_t *indices, size_t count, thaw_error *err) {
-    batch b;
+    batch b = {0};
     batch_scores scores;
     arena_free(&v->batch_memory);
     TRY(make_batch(&b, v, indices, count, err));

@@ -27,7 +27,7 @@ static size_t highest(const float *numbers, size_t count) {
 
 /* The logarithm of a class's probability, but for a term that all of the row share. */
 static double log_weight(const tally *t, float score) {
-    return t->form == FORM_LOGITS ? score : log(fmax(score, FLT_MIN));
+    return t->form == FORM_LOGITS ? score : log((double)fmaxf(score, FLT_MIN));
 }
 
 static double log_total_weight(const tally *t, const float *scores) {

@@ -192,8 +192,8 @@ static thaw_status check_target_shape(tensor_dataset *d, thaw_loss loss, thaw_er
         return FAIL(err, THAW_ERROR_DATA,
                     "the model gives one score, and categorical cross-entropy needs one for each "
                     "class; try --loss binary_crossentropy");
-    size_t width = d->sparse ? 1 : h->width ? h->width : dense ? (size_t)s->dims[s->rank - 1] : 1;
-    d->rows = per_example(&d->targets) / width;
+    size_t width = h->width == 0 && dense ? (size_t)s->dims[s->rank - 1] : h->width;
+    d->rows = per_example(&d->targets) / (d->sparse || width == 0 ? 1 : width);
     if ((h->width == 0 || dense != d->sparse) && (h->rows == 0 || h->rows == d->rows))
         return THAW_OK;
     const char *advice = !of_classes || dense != d->sparse ? ""
