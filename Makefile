@@ -38,6 +38,7 @@ test-real: build
 	tests/real/run
 
 bench: build
+	cmake --build --preset default --target kernels_bench
 	bench/run
 
 lint:

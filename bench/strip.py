@@ -8,10 +8,12 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from compare import print_table, processor, spread
-from engines import Finished, execute, thaw
 from reference import tf1
 from reference.cache import cached
+
+from commands import Finished, execute, thaw
+from machine import processor
+from tables import print_table, spread
 
 STRIP, COPY = "thaw strip", "cp and sync on the result"
 
@@ -68,8 +70,6 @@ def main() -> None:
     rounds = parser.parse_args().rounds
     if rounds < 1:
         parser.error("--rounds must be at least 1")
-    if not shutil.which("time"):
-        sys.exit("GNU time is needed to measure memory: install the package `time`.")
     source = checkpoint()
     # Not the system's temporary folder, which may be in memory.
     with tempfile.TemporaryDirectory(dir=os.environ["THAW_TEST_CACHE"]) as scratch:

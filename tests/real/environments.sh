@@ -7,6 +7,9 @@
 : "${THAW:=$root/build/thaw}"
 : "${THAW_TEST_CACHE:=${XDG_CACHE_HOME:-$HOME/.cache}/thaw-tests}"
 
+# Each of these packages would otherwise report its use to its maker.
+export HF_HUB_DISABLE_TELEMETRY=1 NNCF_CI=1 OPENVINO_TELEMETRY_OPTOUT=1 ORT_DISABLE_TELEMETRY=1
+
 # An environment keeps the list it was made from, written last: a changed list or an interrupted
 # installation makes it again.
 if [ -z "${THAW_TF1_PYTHON:-}" ]; then
@@ -34,7 +37,7 @@ fi
 if [ -z "${THAW_REFERENCE_PYTHON:-}" ]; then
     folder=$THAW_TEST_CACHE/environments/reference
     if ! cmp -s "$root/tests/real/requirements.txt" "$folder/made-from"; then
-        echo "Installing PyTorch, transformers and ONNX Runtime into $folder (several GB)" >&2
+        echo "Installing PyTorch, transformers and the peers into $folder (several GB)" >&2
         python3 -m venv --clear "$folder"
         "$folder/bin/python" -m pip install --quiet -r "$root/tests/real/requirements.txt" >&2
         cp "$root/tests/real/requirements.txt" "$folder/made-from"

@@ -5,13 +5,15 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from reference.cache import cached, versions
-from workload import Workload, inputs
+
+from commands import execute, thaw
+from models import CONVERT
+from sources.workload import Workload, inputs
 
 HERE = Path(__file__).parent
 
@@ -30,27 +32,6 @@ class Engine(Protocol):
     def name(self) -> str: ...
 
     def take_turn(self, work: Workload, threads: int, runs: int) -> Figures: ...
-
-
-@dataclass(frozen=True)
-class Finished:
-    output: str
-    elapsed_ms: float
-    peak_mb: float
-
-
-def execute(*words: object, stdin: str = "") -> Finished:
-    """GNU time reads the peak, since a child of Python starts with Python's own peak as its own."""
-    with tempfile.NamedTemporaryFile("r") as peak:
-        command = ["time", "--format=%M", f"--output={peak.name}", *map(str, words)]
-        start = time.perf_counter()
-        done = subprocess.run(command, input=stdin, stdout=subprocess.PIPE, text=True, check=True)
-        elapsed = time.perf_counter() - start
-        return Finished(done.stdout, elapsed * 1e3, int(peak.read()) * 1024 / 1e6)
-
-
-def thaw(*words: object) -> Finished:
-    return execute(os.environ["THAW"], *words)
 
 
 @dataclass(frozen=True)
@@ -114,7 +95,8 @@ def onnx_export(source: Path) -> Path:
         subprocess.run([sys.executable, script, source, folder], stdout=sys.stderr, check=True)
 
     packages = versions("torch", "transformers", "onnx", "onnxruntime")
-    return cached("bench/onnx", export, [script], [source.name, packages])
+    scripts = [script, CONVERT / "to_onnx.py", CONVERT / "network.py"]
+    return cached("bench/onnx", export, scripts, [source.name, packages])
 
 
 def saved_model_export(source: Path) -> Path:

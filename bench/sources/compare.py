@@ -1,19 +1,20 @@
-"""Measures thaw beside ONNX Runtime on BERT-base, and prints the figures as Markdown."""
+"""Measures BERT-base from three kinds of file, beside ONNX Runtime, and prints Markdown."""
 
 import argparse
-import json
 import os
-import shutil
 import statistics
-import subprocess
-import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from engines import Engine, Figures, OnnxRuntime, Thaw, onnx_export, saved_model_export, thaw
 from reference import ner_graph
 from reference.cache import download
-from workload import GRAPH_INPUTS, HUB_INPUTS, Workload, one_full_row
+
+from commands import thaw
+from machine import processor
+from sources.engines import Engine, Figures, OnnxRuntime, Thaw, onnx_export, saved_model_export
+from sources.workload import GRAPH_INPUTS, HUB_INPUTS, Workload, one_full_row
+from tables import print_table, spread
+from turns import in_turns
 
 Results = dict[str, list[Figures]]
 SHORT_TURN = 3
@@ -39,27 +40,13 @@ def make_engines(graph: Path) -> tuple[list[Thaw], list[Engine]]:
 
 
 def take_turns(engines: list[Engine], work: Workload, options: argparse.Namespace) -> Results:
-    """Each round starts with another engine. A round that is not counted fills the page cache."""
+    """A round that is not counted fills the page cache."""
     for engine in engines:
         engine.take_turn(work, options.threads, 1)
     results: Results = {engine.name: [] for engine in engines}
-    for number in range(options.rounds):
-        print(f"round {number + 1} of {options.rounds}", file=sys.stderr)
-        first = number % len(engines)
-        for engine in engines[first:] + engines[:first]:
-            results[engine.name].append(engine.take_turn(work, options.threads, options.runs))
+    for _, engine in in_turns(engines, options.rounds):
+        results[engine.name].append(engine.take_turn(work, options.threads, options.runs))
     return results
-
-
-def spread(values: list[float], digits: int) -> str:
-    middle, low, high = statistics.median(values), min(values), max(values)
-    return f"{middle:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
-
-
-def print_table(heading: list[str], rows: list[list[str]]) -> None:
-    print()
-    for row in [heading, ["---"] * len(heading), *rows]:
-        print("|", " | ".join(row), "|")
 
 
 def print_figures(results: Results) -> None:
@@ -105,14 +92,8 @@ def print_sources(
     print_table([f"warm run, in {options.short_rounds} short turns", f"over {base.name}"], rows)
 
 
-def processor() -> str:
-    listing = subprocess.check_output(["lscpu", "--json"], env={**os.environ, "LC_ALL": "C"})
-    facts = {fact["field"]: fact["data"] for fact in json.loads(listing)["lscpu"]}
-    return f"{facts['Model name:']} ({facts['Architecture:']}, model {facts['Model:']})"
-
-
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    parser = argparse.ArgumentParser(prog="bench/run sources", description=__doc__)
     parser.add_argument("--rounds", type=int, default=5, help="turns for each engine; at least 5")
     parser.add_argument("--runs", type=int, default=20, help="warm runs in each turn")
     parser.add_argument("--short-rounds", type=int, default=25, help="short turns for each source")
@@ -126,8 +107,6 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> None:
     options = parse_options()
-    if not shutil.which("time"):
-        sys.exit("GNU time is needed to measure memory: install the package `time`.")
     thaw_version = thaw("--version").output.strip()
     graph = ner_graph.ner_graph()
     work = one_full_row(graph)

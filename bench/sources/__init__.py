@@ -1,0 +1,1 @@
+"""One tagger from a frozen graph, a SavedModel and a folder, beside ONNX Runtime."""

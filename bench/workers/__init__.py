@@ -1,0 +1,1 @@
+"""The processes that the engines run in. worker.py starts them."""
