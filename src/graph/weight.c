@@ -186,6 +186,12 @@ thaw_status weight_stream(const weight *w, thaw_dtype dtype, size_t granule, wei
     size_t count = shape_count(&w->shape);
     if (count == 0)
         return THAW_OK;
+    if (!take && weight_stored_dtype(w) != w->dtype) { /* The checksum needs no decoding. */
+        weight stored = *w;
+        stored.dtype = w->coding.dtype;
+        stored.coding = (weight_coding){0};
+        return weight_stream(&stored, stored.dtype, granule, NULL, NULL, err);
+    }
     size_t most = size_min(count, size_round_up(PIECE_ELEMENTS, granule));
     void *piece = malloc(most * dtype_size(dtype));
     uint32_t *crcs = calloc(w->part_count + 1, sizeof *crcs);

@@ -187,10 +187,15 @@ static thaw_status read_row(float *out, const weight_table *table, size_t row, s
 static thaw_status eval_embedding(const op_call *c) {
     const weight_table *table = c->in[0]->data;
     size_t rows = (size_t)c->in[0]->shape.dims[0], width = (size_t)c->in[0]->shape.dims[1];
+    size_t last_seen[1024] = {0}; /* Half of a text's tokens repeat, and a read is a system call. */
     for (size_t i = 0, count = tensor_count(c->in[1]); i < count; i++) {
         float *out = (float *)c->out->data + i * width;
         int64_t id = int_at(c->in[1], i);
-        if ((uint64_t)id < rows)
+        size_t twin = last_seen[(uint64_t)id % COUNT_OF(last_seen)];
+        last_seen[(uint64_t)id % COUNT_OF(last_seen)] = i;
+        if (twin < i && int_at(c->in[1], twin) == id)
+            memcpy(out, (float *)c->out->data + twin * width, width * sizeof *out);
+        else if ((uint64_t)id < rows)
             TRY(read_row(out, table, (size_t)id, width, c->err));
         else if (c->attrs[EMBEDDING_ZERO_OUTSIDE].i)
             memset(out, 0, width * sizeof *out);

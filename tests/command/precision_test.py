@@ -168,6 +168,24 @@ class PrecisionTest(CommandTest):
                 json.loads(thaw("diff", stored, widened, "--json").stdout)["different"], []
             )
 
+    def test_training_starts_from_those_values(self):
+        stored = self.convert(FIXTURES / "hf/classifier", "int8")
+        rows = [{"text": "Paris", "label": "positive"}, {"text": "Anna", "label": "negative"}]
+        how = ["--data", self.write_rows("rows.jsonl", rows), "--steps", "2", "--force"]
+        trained = []
+        for model in (stored, self.convert(stored, "fp32")):
+            thaw("train", model, *how, "-o", self.scratch / "trained.thaw")
+            trained.append((self.scratch / "trained.thaw").read_bytes())
+        self.assertEqual(*trained)
+
+    def test_damage_to_a_table_that_stays_in_its_file_is_found(self):
+        stored = self.convert(self.tagger_with_a_large_table(), "int8")
+        tensors, metadata = read_tensors(stored)
+        _, shape, data = tensors[TABLE]
+        tensors[TABLE] = ("I8", shape, data[:-1] + bytes([data[-1] ^ 2]))
+        write_tensors(stored, tensors, metadata)
+        self.assertIn(f'checksum of tensor "{TABLE}"', self.logits(stored, status=1))
+
     def test_storing_again_changes_nothing(self):
         for precision in NARROW:
             stored, again = self.convert(TAGGER, precision), self.scratch / f"again-{precision}"
