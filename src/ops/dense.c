@@ -71,12 +71,6 @@ const op_def op_column_sums = {.name = "column_sums",
                                .infer = infer_column_sums,
                                .eval = eval_column_sums};
 
-static thaw_status expect_activation(const op_typing *t, size_t attribute) {
-    if ((uint64_t)t->attrs[attribute].i < ACTIVATION_COUNT)
-        return THAW_OK;
-    return FAIL(t->err, THAW_ERROR_MODEL, "%s has an unknown activation", t->node->op->name);
-}
-
 static thaw_status infer_activation_gradient(const op_typing *t) {
     TRY(expect_activation(t, 0));
     TRY(expect_dtype(t, 0, THAW_FLOAT32));
@@ -96,22 +90,6 @@ const op_def op_activation_gradient = {.name = "activation_gradient",
                                        .attrs = {{"activation", ATTR_INT}},
                                        .infer = infer_activation_gradient,
                                        .eval = eval_activation_gradient};
-
-static thaw_status infer_dense(const op_typing *t) {
-    const tensor_type *x = t->in[LINEAR_X], *w = t->in[LINEAR_WEIGHT];
-    bool transposed = t->attrs[LINEAR_TRANSPOSED].i;
-    TRY(expect_activation(t, LINEAR_ACTIVATION));
-    TRY(expect_rows(t, LINEAR_X));
-    TRY(expect_dtype(t, LINEAR_WEIGHT, THAW_FLOAT32));
-    if (w->rank != 2 || dim_differs(type_width(x), w->dims[transposed]))
-        return MISFIT(t, "the shapes %s and %s cannot be multiplied", type_text(x).text,
-                      type_text(w).text);
-    dim columns = w->dims[!transposed];
-    type_copy_shape(t->out, x);
-    t->out->dims[x->rank - 1] = columns;
-    TRY(expect_floats_like(t, LINEAR_BIAS, &(tensor_type){.rank = 1, .dims = {columns}}));
-    return expect_floats_like(t, LINEAR_RESIDUAL, t->out);
-}
 
 static thaw_status eval_dense(const op_call *c) {
     const tensor *x = c->in[LINEAR_X];
@@ -167,6 +145,6 @@ const op_def op_dense = {.name = "dense",
                          .min_inputs = 2,
                          .max_inputs = 4,
                          .attrs = {{"transposed", ATTR_INT}, {"activation", ATTR_INT}},
-                         .infer = infer_dense,
+                         .infer = infer_layer_product,
                          .eval = eval_dense,
                          .gradient = dense_gradient};

@@ -1,6 +1,7 @@
 /* Matrix products: of any two tensors, and of rows with a weight that is packed once. */
 #include "ops/gradients.h"
 #include "ops/operands.h"
+#include "ops/rows.h"
 #include "ops/walk.h"
 
 /* The size of a matrix's rows (`side` 0) or columns (1), after any transposing. */
@@ -164,12 +165,16 @@ const op_def op_matmul = {.name = "matmul",
                           .eval = eval_matmul,
                           .gradient = matmul_gradient};
 
-static thaw_status infer_linear(const op_typing *t) {
+thaw_status expect_activation(const op_typing *t, size_t attribute) {
+    if ((uint64_t)t->attrs[attribute].i < ACTIVATION_COUNT)
+        return THAW_OK;
+    return FAIL(t->err, THAW_ERROR_MODEL, "%s has an unknown activation", t->node->op->name);
+}
+
+thaw_status infer_layer_product(const op_typing *t) {
     const tensor_type *x = t->in[LINEAR_X], *w = t->in[LINEAR_WEIGHT];
     bool transposed = t->attrs[LINEAR_TRANSPOSED].i;
-    if (!value_is(t->node->inputs[LINEAR_WEIGHT], &op_constant) ||
-        (uint64_t)t->attrs[LINEAR_ACTIVATION].i >= ACTIVATION_COUNT)
-        return FAIL(t->err, THAW_ERROR_MODEL, "linear needs a constant and a known activation");
+    TRY(expect_activation(t, LINEAR_ACTIVATION));
     TRY(expect_dtype(t, LINEAR_X, THAW_FLOAT32));
     TRY(expect_dtype(t, LINEAR_WEIGHT, THAW_FLOAT32));
     if (x->rank < 1 || w->rank != 2 || dim_differs(type_width(x), side_of(w, 0, transposed)))
@@ -179,6 +184,12 @@ static thaw_status infer_linear(const op_typing *t) {
     t->out->dims[x->rank - 1] = columns;
     TRY(expect_floats_like(t, LINEAR_BIAS, &(tensor_type){.rank = 1, .dims = {columns}}));
     return expect_floats_like(t, LINEAR_RESIDUAL, t->out);
+}
+
+static thaw_status infer_linear(const op_typing *t) {
+    if (!value_is(t->node->inputs[LINEAR_WEIGHT], &op_constant))
+        return FAIL(t->err, THAW_ERROR_MODEL, "linear needs a constant");
+    return infer_layer_product(t);
 }
 
 static thaw_status eval_linear(const op_call *c) {

@@ -18,24 +18,6 @@ static void sum_rows(float *sums, const float *x, size_t stride, size_t rows, si
     }
 }
 
-/* How layer_norm() maps a row before `gamma`: to (x - centre - drift) factor. */
-typedef struct row_standard {
-    float centre, drift, factor;
-} row_standard;
-
-SIMD_INLINE row_standard standard_of_row(const float *x, size_t width, float epsilon) {
-    float centre = simd_sum(moments_about(x, width, 0).sum) / (float)width;
-    moments m = moments_about(x, width, centre);
-    float drift = simd_sum(m.sum) / (float)width;
-    float variance = simd_sum(m.squares) / (float)width - drift * drift;
-    return (row_standard){centre, drift, 1 / sqrtf((variance < 0 ? 0 : variance) + epsilon)};
-}
-
-SIMD_INLINE simd load_standardised(const float *x, size_t count, row_standard s) {
-    simd deviation = simd_sub(simd_load_up_to(x, count, s.centre), simd_all(s.centre));
-    return simd_mul(simd_sub(deviation, simd_all(s.drift)), simd_all(s.factor));
-}
-
 /* With z the standardised row and g = dy gamma, dx = (g - mean(g) - z mean(g z)) factor. */
 static void norm_gradient(const norm_gradient_job *shared, size_t row) {
     const norm_gradient_job job = *shared; /* A copy, which the stores cannot alias. */

@@ -36,8 +36,12 @@ SIMD_INLINE moments moments_about(const float *x, size_t width, float centre) {
     return m[0];
 }
 
-static void layer_norm(float *y, const float *x, const float *gamma, const float *beta,
-                       size_t width, float epsilon) {
+/* How layer_norm() maps a row before `gamma`: to (x - centre - drift) factor. */
+typedef struct row_standard {
+    float centre, drift, factor;
+} row_standard;
+
+SIMD_INLINE row_standard standard_of_row(const float *x, size_t width, float epsilon) {
     /* Two passes: the mean of the squares would lose the variance of a row far from zero. The
      * second also finds what the first rounded off, which would otherwise be magnified when a row
      * is constant and epsilon is tiny. */
@@ -45,11 +49,19 @@ static void layer_norm(float *y, const float *x, const float *gamma, const float
     moments m = moments_about(x, width, centre);
     float drift = simd_sum(m.sum) / (float)width;
     float variance = simd_sum(m.squares) / (float)width - drift * drift;
-    simd factor = simd_all(1 / sqrtf((variance < 0 ? 0 : variance) + epsilon));
+    return (row_standard){centre, drift, 1 / sqrtf((variance < 0 ? 0 : variance) + epsilon)};
+}
 
+SIMD_INLINE simd load_standardised(const float *x, size_t count, row_standard s) {
+    simd deviation = simd_sub(simd_load_up_to(x, count, s.centre), simd_all(s.centre));
+    return simd_mul(simd_sub(deviation, simd_all(s.drift)), simd_all(s.factor));
+}
+
+static void layer_norm(float *y, const float *x, const float *gamma, const float *beta,
+                       size_t width, float epsilon) {
+    const row_standard s = standard_of_row(x, width, epsilon);
     EACH_VECTOR(i, n, width, {
-        simd v = simd_sub(simd_load_up_to(x + i, n, 0), simd_all(centre));
-        v = simd_mul(simd_sub(v, simd_all(drift)), factor);
+        simd v = load_standardised(x + i, n, s);
         if (gamma)
             v = simd_mul(v, simd_load_up_to(gamma + i, n, 0));
         if (beta)
