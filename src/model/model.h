@@ -41,11 +41,13 @@ typedef struct text_settings {
 typedef struct training_hints {
     bool states_dropout; /* The rates are the source's; otherwise an encoder's are BERT's, 0.1. */
     float hidden_dropout, attention_dropout, head_dropout;
-    float initial_deviation;  /* Of the weights of a new head. */
-    VEC(const char *) frozen; /* The weights of layers that are not trainable. */
-    thaw_loss loss;           /* What Keras compiled it with. */
+    bool spares_attention_output; /* No dropout comes between it and its residual. */
+    float initial_deviation;      /* Of the weights of a new head. */
+    VEC(const char *) frozen;     /* The weights of layers that are not trainable. */
+    thaw_loss loss;               /* What Keras compiled it with. */
     thaw_optimizer optimizer;
     double learning_rate;
+    const char *unfollowed; /* What it asks for and training does not do, as a list in words. */
 } training_hints;
 
 struct thaw_model {

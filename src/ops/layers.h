@@ -30,7 +30,7 @@ value *build_channels_first(builder *b, value *x, size_t spatial_axes);
 value *build_batch_norm(builder *b, value *x, value *mean, value *variance, value *gamma,
                         value *beta, double epsilon);
 
-/* What a dropout or a batch norm comes to in inference, in plain ops; NULL if `v` is neither. */
+/* What an op of phase.c comes to in inference, in plain ops; NULL if `v` is made by another. */
 value *build_inference_form(builder *b, value *v);
 
 value *build_elu(builder *b, value *x, thaw_dtype dtype, double alpha);

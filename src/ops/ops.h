@@ -482,6 +482,8 @@ extern const op_def op_dropout;
 /* x, mean, variance, [gamma], [beta]; epsilon, momentum. On the last axis. In training it takes the
  * batch's own mean and variance, and moves the stored ones towards them. */
 extern const op_def op_batch_norm;
+/* x. Gives `x`. In training no gradient passes back through it. */
+extern const op_def op_stop_gradient;
 
 enum { DROPOUT_RATE, DROPOUT_SHARED_AXES };
 enum { BATCH_NORM_X, BATCH_NORM_MEAN, BATCH_NORM_VARIANCE, BATCH_NORM_GAMMA, BATCH_NORM_BETA };

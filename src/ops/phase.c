@@ -4,6 +4,7 @@
 
 #include "ops/layers.h"
 #include "ops/operands.h"
+#include "ops/training.h"
 
 static thaw_status infer_dropout(const op_typing *t) {
     double rate = t->attrs[DROPOUT_RATE].f;
@@ -13,7 +14,7 @@ static thaw_status infer_dropout(const op_typing *t) {
     return expect_dtype(t, 0, THAW_FLOAT32);
 }
 
-static thaw_status eval_dropout(const op_call *c) {
+static thaw_status eval_copy(const op_call *c) {
     if (tensor_count(c->out) > 0)
         memcpy(c->out->data, c->in[0]->data, tensor_bytes(c->out));
     return THAW_OK;
@@ -26,7 +27,31 @@ const op_def op_dropout = {.name = "dropout",
                            .attrs = {{"rate", ATTR_FLOAT}, {"shared_axes", ATTR_INT}},
                            .flags = OP_UNPREDICTABLE | OP_TAKES_UNRANKED,
                            .infer = infer_dropout,
-                           .eval = eval_dropout};
+                           .eval = eval_copy};
+
+static thaw_status infer_stop_gradient(const op_typing *t) {
+    *t->out = *t->in[0];
+    return THAW_OK;
+}
+
+const op_def op_stop_gradient = {.name = "stop_gradient",
+                                 .min_inputs = 1,
+                                 .max_inputs = 1,
+                                 .flags = OP_VIEW | OP_TAKES_UNRANKED,
+                                 .infer = infer_stop_gradient};
+
+static thaw_status infer_detach(const op_typing *t) {
+    type_copy_shape(t->out, t->in[0]);
+    return THAW_OK;
+}
+
+/* No view, which the passes would take for a reshape. */
+const op_def op_detach = {.name = "detach",
+                          .min_inputs = 1,
+                          .max_inputs = 1,
+                          .flags = OP_ELEMENTWISE,
+                          .infer = infer_detach,
+                          .eval = eval_copy};
 
 static thaw_status infer_batch_norm(const op_typing *t) {
     TRY(expect_dtype(t, BATCH_NORM_X, THAW_FLOAT32));
@@ -72,7 +97,7 @@ const op_def op_batch_norm = {.name = "batch_norm",
                               .eval = eval_batch_norm};
 
 value *build_inference_form(builder *b, value *v) {
-    if (value_is(v, &op_dropout))
+    if (value_is(v, &op_dropout) || value_is(v, &op_stop_gradient))
         return value_input(v, 0);
     if (!value_is(v, &op_batch_norm))
         return NULL;

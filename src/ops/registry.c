@@ -36,7 +36,7 @@ static const op_def *const all_ops[] = {
     &op_depth_to_space, &op_space_to_depth, &op_space_to_batch, &op_batch_to_space,
     &op_decode_image, &op_encode_png, &op_encode_jpeg, &op_resize, &op_recurrent,
     &op_softmax, &op_log_softmax, &op_layer_norm, &op_dropout, &op_batch_norm,
-    &op_attention, &op_pool,
+    &op_stop_gradient, &op_attention, &op_pool,
 };
 /* clang-format on */
 

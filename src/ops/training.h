@@ -24,6 +24,9 @@ extern const op_def op_drop_attention;
  * 0. */
 extern const op_def op_loss;
 
+/* x. An op_stop_gradient that the passes leave in: a copy that is a constant to the gradient. */
+extern const op_def op_detach;
+
 /* x, dy; activation. dy f'(x), element by element. */
 extern const op_def op_activation_gradient;
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "ops/gradients.h"
+#include "ops/training.h"
 
 typedef struct {
     bool varies;  /* With the values whose gradients are wanted. */
@@ -47,7 +48,7 @@ static void mark_varying(const sweep *s) {
     const graph *g = s->b->graph;
     for (size_t i = 0; i < g->nodes.count; i++) {
         const node *n = g->nodes.items[i];
-        bool inherits = has_varying_input(s, n);
+        bool inherits = n->op != &op_detach && has_varying_input(s, n);
         for (size_t k = 0; inherits && k < n->output_count; k++)
             s->notes[n->outputs[k].id].varies |= can_vary(&n->outputs[k]);
     }
@@ -68,9 +69,16 @@ static const value *foreign_input(const sweep *s, const node *n) {
     return NULL;
 }
 
-static void add_gradient(const sweep *s, const value *v, value *part) {
+/* `is_product` says that `part` is an op_dense with no residual, which nothing else reads. That
+ * adds the sum so far as it writes, and saves a pass over both. */
+static void add_gradient(const sweep *s, const value *v, value *part, bool is_product) {
     value_note *note = &s->notes[v->id];
-    note->gradient = note->gradient ? BUILD(s->b, &op_add, note->gradient, part) : part;
+    if (!note->gradient)
+        note->gradient = part;
+    else if (is_product && s->b->status == THAW_OK)
+        note->gradient = build_with_input(s->b, part, LINEAR_RESIDUAL, note->gradient);
+    else
+        note->gradient = BUILD(s->b, &op_add, note->gradient, part);
     note->reached = true;
 }
 
@@ -87,7 +95,7 @@ static void pass_gradient_back(const sweep *s, const node *n) {
         n->op->gradient(&(op_backward){s->b, n, out, wanted, in});
         for (size_t i = 0; i < n->input_count; i++)
             if (wanted[i] && in[i])
-                add_gradient(s, n->inputs[i], in[i]);
+                add_gradient(s, n->inputs[i], in[i], n->op == &op_dense && i == LINEAR_X);
     } else {
         builder_fail_memory(s->b);
     }
@@ -128,7 +136,7 @@ static void sweep_back(sweep *s, value *loss) {
     builder *b = s->b;
     size_t forward_nodes = b->graph->nodes.count;
     if (varies(s, loss))
-        add_gradient(s, loss, build_broadcast_as(b, build_scalar(b, THAW_FLOAT32, 1), loss));
+        add_gradient(s, loss, build_broadcast_as(b, build_scalar(b, THAW_FLOAT32, 1), loss), false);
     for (size_t i = forward_nodes; i-- > 0 && b->status == THAW_OK;)
         if (is_on_the_way(s, b->graph->nodes.items[i]))
             visit(s, b->graph->nodes.items[i]);

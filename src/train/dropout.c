@@ -17,11 +17,12 @@ bool dropout_is_seed(const value *v) {
 }
 
 dropout_plan dropout_plan_for(const training_hints *hints, double rate) {
-    if (rate != THAW_DEFAULT)
-        return (dropout_plan){rate, rate, rate};
-    if (!hints->states_dropout)
-        return (dropout_plan){BERT_RATE, BERT_RATE, BERT_RATE};
-    return (dropout_plan){hints->hidden_dropout, hints->attention_dropout, hints->head_dropout};
+    bool spares = hints->spares_attention_output;
+    if (rate == THAW_DEFAULT && hints->states_dropout)
+        return (dropout_plan){hints->hidden_dropout, hints->attention_dropout, hints->head_dropout,
+                              spares};
+    rate = rate == THAW_DEFAULT ? BERT_RATE : rate;
+    return (dropout_plan){rate, rate, rate, spares};
 }
 
 static value *build_seed(builder *b) {
@@ -68,7 +69,13 @@ thaw_status dropout_switch_on(dropout_plan *plan, graph *g, arena *lasting, thaw
 }
 
 /* What lies between the inputs and a value's node, or reads the value. */
-enum { AFTER_LOOKUP = 1, AFTER_NORM = 2, AFTER_ATTENTION = 4, IS_DROPPED = 8 };
+enum {
+    AFTER_LOOKUP = 1,
+    AFTER_NORM = 2,
+    AFTER_ATTENTION = 4,
+    JUST_AFTER_ATTENTION = 8, /* With no layer in between. */
+    IS_DROPPED = 16
+};
 
 typedef struct {
     dropout_plan *plan;
@@ -80,9 +87,10 @@ typedef struct {
 static unsigned place_after(const encoder *e, const value *v) {
     unsigned own = value_is(v, &op_embedding)    ? AFTER_LOOKUP
                    : value_is(v, &op_layer_norm) ? AFTER_NORM
-                   : value_is(v, &op_attention)  ? AFTER_ATTENTION
+                   : value_is(v, &op_attention)  ? AFTER_ATTENTION | JUST_AFTER_ATTENTION
                                                  : 0;
-    return (e->places[v->id] & ~(unsigned)IS_DROPPED) | own;
+    unsigned ended = IS_DROPPED | (value_is(v, &op_linear) ? JUST_AFTER_ATTENTION : 0);
+    return (e->places[v->id] & ~ended) | own;
 }
 
 static void survey(encoder *e, const graph *g) {
@@ -111,7 +119,8 @@ static value *drop_attention(builder *b, dropout_plan *plan, const node *n) {
 static value *drop_around_linear(builder *b, const encoder *e, const value *old, value *copy) {
     dropout_plan *plan = e->plan;
     value *x = value_input(copy, LINEAR_X), *residual = value_input(copy, LINEAR_RESIDUAL);
-    if (residual && plan->hidden > 0)
+    bool spared = plan->spares_attention_output && (e->places[old->id] & JUST_AFTER_ATTENTION);
+    if (residual && plan->hidden > 0 && !spared)
         return build_drop(b, plan, build_with_input(b, copy, LINEAR_RESIDUAL, NULL), plan->hidden,
                           residual);
     if (old == e->last_layer && plan->head > 0 && !value_is(skip_reshapes(x), &op_drop))

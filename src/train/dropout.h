@@ -6,7 +6,8 @@
 
 typedef struct dropout_plan {
     double hidden, attention, head; /* An encoder's rates. */
-    int64_t streams;                /* Given out so far. */
+    bool spares_attention_output;
+    int64_t streams; /* Given out so far. */
 } dropout_plan;
 
 /* `rate` is the user's, or THAW_DEFAULT. */
@@ -16,7 +17,8 @@ dropout_plan dropout_plan_for(const training_hints *hints, double rate);
 thaw_status dropout_switch_on(dropout_plan *plan, graph *g, arena *lasting, thaw_error *err);
 
 /* Adds BERT's dropout to a fused graph that has attention, where it has none of its own: after the
- * embeddings' norm, on attention's weights, before each residual, and before the last layer. */
+ * embeddings' norm, on attention's weights, before each residual that the plan does not spare, and
+ * before the last layer. */
 thaw_status dropout_add_to_encoder(dropout_plan *plan, graph *g, arena *lasting, thaw_error *err);
 
 /* Whether `v` is the stand-in for the seed that all of those read. */

@@ -10,6 +10,7 @@
 #include "train/feeder.h"
 #include "train/optimizer.h"
 #include "train/parameters.h"
+#include "train/unfollowed.h"
 
 struct engine {
     thaw_model *model;
@@ -75,6 +76,7 @@ static thaw_status start(engine *e, const engine_settings *settings, thaw_error 
     TRY(training_graph_build(&e->training, e->model, settings, err));
     TRY(program_create(&e->program, &e->training.graph, &e->frozen, err));
     TRY(load_weights(e, err));
+    unfollowed_report(e->model, settings);
     return connect_inputs(e, err);
 }
 

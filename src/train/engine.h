@@ -8,6 +8,7 @@
 typedef struct engine_settings {
     const goal *goal;         /* The model's output already fits it. */
     thaw_optimizer optimizer; /* Not AUTO. */
+    double learning_rate;     /* Only to tell the user; each update is given its own. */
     double epsilon, weight_decay, clip_norm;
     double dropout; /* In place of all of an encoder's rates, unless it is THAW_DEFAULT. */
     const char *const *freeze; /* A glob that matches no weight is an error. */
@@ -27,7 +28,8 @@ typedef struct parameter {
 
 typedef struct engine engine;
 
-/* Holds the model, and reads its weights. An op with no gradient is refused by name. */
+/* Holds the model, and reads its weights. An op with no gradient is refused by name. What the
+ * model asks for and training does not do is given in a notice. */
 thaw_status engine_create(engine **out, thaw_model *m, const engine_settings *settings,
                           thaw_error *err);
 void engine_free(engine *e);

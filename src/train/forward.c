@@ -2,6 +2,7 @@
 
 #include "ops/ops.h"
 #include "train/dropout.h"
+#include "train/stops.h"
 #include "train/trainable.h"
 
 typedef struct {
@@ -14,6 +15,7 @@ typedef struct {
 static thaw_status prepare(void *context, graph *g, thaw_error *err) {
     planning *p = context;
     TRY(trainable_mark(g, p->model, p->settings, p->lasting, err));
+    TRY(stops_keep(g, p->lasting, err));
     return dropout_switch_on(&p->dropout, g, p->lasting, err);
 }
 

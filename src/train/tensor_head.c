@@ -9,13 +9,31 @@ static size_t size_if_known(dim d) {
     return dim_is_number(d) ? (size_t)d.factor : 0;
 }
 
-static head_ending ending_of(value *output) {
+/* The op that made `v` last, which a layer may have fused. */
+static const op_def *last_op(const value *v) {
+    bool fuses =
+        value_is(v, &op_conv) || (value_is(v, &op_linear) && !value_input(v, LINEAR_RESIDUAL));
+    return fuses ? match_fused_activation(v) : v->producer->op;
+}
+
+static bool is_sum_of(value *sum, const value *x) {
+    sum = skip_reshapes(sum);
+    return value_is(sum, &op_reduce_sum) && skip_reshapes(value_input(sum, 0)) == x;
+}
+
+head_ending head_ending_of(value *output) {
     const value *v = skip_reshapes(output);
-    if (value_is(v, &op_softmax))
+    if (value_is(v, &op_div)) {
+        const value *above = skip_reshapes(value_input(v, 0));
+        if (last_op(above) != &op_exp)
+            return ENDS_PLAINLY;
+        return is_sum_of(value_input(v, 1), above) ? ENDS_IN_SOFTMAX : ENDS_IN_EXP;
+    }
+    if (value_is(v, &op_softmax) ||
+        (value_is(v, &op_exp) && value_is(skip_reshapes(value_input(v, 0)), &op_log_softmax)))
         return ENDS_IN_SOFTMAX;
-    bool is_sigmoid = value_is(v, &op_sigmoid) ||
-                      (value_is(v, &op_linear) && match_fused_activation(v) == &op_sigmoid);
-    return is_sigmoid ? ENDS_IN_SIGMOID : ENDS_PLAINLY;
+    const op_def *op = last_op(v);
+    return op == &op_sigmoid ? ENDS_IN_SIGMOID : op == &op_exp ? ENDS_IN_EXP : ENDS_PLAINLY;
 }
 
 static void note_embedding(tensor_head *h, const fused_model *f, const port_list *inputs,
@@ -33,7 +51,7 @@ static void describe(tensor_head *h, const fused_model *f, const port_list *inpu
     value *output = f->graph.outputs.items[0];
     const tensor_type *t = &output->type;
     h->type = type_without_contents(t);
-    h->ending = ending_of(output);
+    h->ending = head_ending_of(output);
     if (t->rank == 1)
         h->width = h->rows = 1;
     if (t->rank > 1) {

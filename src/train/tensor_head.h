@@ -4,7 +4,16 @@
 
 #include "model/model.h"
 
-typedef enum head_ending { ENDS_PLAINLY, ENDS_IN_SOFTMAX, ENDS_IN_SIGMOID } head_ending;
+/* To a cross-entropy, an output that ends plainly is logits, and any other is probabilities. */
+typedef enum head_ending {
+    ENDS_PLAINLY,
+    ENDS_IN_SOFTMAX, /* As one op, or written out. */
+    ENDS_IN_SIGMOID,
+    ENDS_IN_EXP /* Perhaps divided by something other than its sum. */
+} head_ending;
+
+/* Of an output of a graph that has been through the passes. */
+head_ending head_ending_of(value *output);
 
 typedef struct tensor_head {
     tensor_type type;

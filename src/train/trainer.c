@@ -98,6 +98,7 @@ thaw_status trainer_start(thaw_trainer *t, const reporter *to, thaw_error *err) 
     const thaw_compile_options *o = &t->options;
     engine_settings settings = {.goal = &t->goal,
                                 .optimizer = o->optimizer,
+                                .learning_rate = o->learning_rate,
                                 .epsilon = o->epsilon,
                                 .weight_decay = o->weight_decay,
                                 .clip_norm = o->clip_norm,

@@ -9,6 +9,7 @@
 #include "passes/match.h"
 #include "train/dropout.h"
 #include "train/gradient_sum.h"
+#include "train/tensor_head.h"
 
 size_t training_graph_find(const training_graph *t, const trainable *wanted) {
     size_t i = 0;
@@ -90,9 +91,7 @@ static value *skip_normaliser(bool *from_logits, value *scores, thaw_loss loss) 
     bool categorical = loss == THAW_LOSS_SPARSE_CATEGORICAL_CROSSENTROPY ||
                        loss == THAW_LOSS_CATEGORICAL_CROSSENTROPY;
     bool skips = categorical ? is_softmax : loss == THAW_LOSS_BINARY_CROSSENTROPY && is_sigmoid;
-    bool spelt_out =
-        value_is(v, &op_exp) || (value_is(v, &op_div) && value_is(value_input(v, 0), &op_exp));
-    *from_logits = skips || !(is_softmax || is_sigmoid || spelt_out);
+    *from_logits = skips || head_ending_of(scores) == ENDS_PLAINLY;
     return skips ? value_input(v, 0) : scores;
 }
 

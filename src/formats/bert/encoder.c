@@ -128,6 +128,7 @@ static void note_recipe(training_hints *hints, const bert_recipe *r) {
 bert_encoding bert_build_encoder(bert_importer *im, bool needs_pooler) {
     builder *b = &im->b;
     note_recipe(&im->model->training, &im->config.recipe);
+    im->model->training.spares_attention_output = im->names.spares_attention_output;
     tensor_type type = type_of_inputs(im);
     b->name = im->names.dialect->inputs[INPUT_IDS];
     value *ids = add_input(im, INPUT_IDS, build_input(b, &type));

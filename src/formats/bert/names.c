@@ -61,6 +61,7 @@ const bert_names names_of_distilbert = {
     .dialect = &transformers,
     .scope = "distilbert.",
     .mask_is_boolean = true,
+    .spares_attention_output = true,
     .tensorflow_mask = -1e30,
     .words = "embeddings.word_embeddings",
     .positions = "embeddings.position_embeddings",

@@ -28,9 +28,10 @@ typedef struct bert_dialect {
 /* A NULL name is a module that the model does not have. */
 typedef struct bert_names {
     const bert_dialect *dialect;
-    const char *scope;      /* Before the encoder's names. PyTorch omits it if there is no head. */
-    bool mask_is_boolean;   /* All but 0 counts as 1. */
-    double tensorflow_mask; /* What TensorFlow's form of the model adds to a masked score. */
+    const char *scope;    /* Before the encoder's names. PyTorch omits it if there is no head. */
+    bool mask_is_boolean; /* All but 0 counts as 1. */
+    bool spares_attention_output; /* As in training_hints. */
+    double tensorflow_mask;       /* What TensorFlow's form of the model adds to a masked score. */
 
     /* The encoder's modules. A layer's are under `layer` and its number. */
     const char *words, *positions, *segments, *embedding_norm, *pooler, *layer;

@@ -19,9 +19,10 @@ typedef struct keras_importer {
 } keras_importer;
 
 enum {
-    KEEPS_MASK = 1,  /* The first output has the first input's mask. */
-    ANY_OPTIONS = 2, /* None of its options bears on prediction. */
-    IS_NETWORK = 4   /* A model: its parts are its layers. */
+    KEEPS_MASK = 1,      /* The first output has the first input's mask. */
+    ANY_OPTIONS = 2,     /* None of its options bears on prediction. */
+    IS_NETWORK = 4,      /* A model: its parts are its layers. */
+    IDLE_IN_TRAINING = 8 /* It acts only in Keras's training, and not in thaw's. */
 };
 
 /* The three lists are of words, and a word may be several spellings: "units|output_dim". An option

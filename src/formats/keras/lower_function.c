@@ -80,6 +80,10 @@ static void lower_identity(keras_call *c) {
     keras_give(c, operand(c, "x"));
 }
 
+static void lower_stop_gradient(keras_call *c) {
+    keras_give(c, BUILD(c->b, &op_stop_gradient, operand(c, "x")));
+}
+
 /* The variant is the number. */
 static void lower_full_like(keras_call *c) {
     value *x = operand(c, "x");
@@ -276,7 +280,8 @@ const keras_kind keras_functions[] = {
     TAKES("Where where", lower_where, "condition x|x1 y|x2"),
     TAKES("Clip clip_by_value", lower_clip, "x x_min|clip_value_min x_max|clip_value_max"),
     TAKES("Cast cast ConvertToTensor convert_to_tensor", lower_cast, "x dtype"),
-    TAKES("StopGradient stop_gradient identity", lower_identity, "x"),
+    TAKES("StopGradient stop_gradient", lower_stop_gradient, "x"),
+    TAKES("identity", lower_identity, "x"),
     TAKES("ZerosLike zeros_like", lower_full_like, "x dtype"),
     TAKES("OnesLike ones_like", lower_full_like, "x dtype", .variant = 1),
     TAKES("Relu6 relu6 Selu selu Silu silu Softsign softsign LogSigmoid log_sigmoid HardSigmoid "

@@ -356,6 +356,10 @@ static void read_dropout(graph_reader *g) {
     hints->head_dropout = (float)take_real(g, 1);
 }
 
+static void read_spared_attention(graph_reader *g) {
+    g->model->training.spares_attention_output = true;
+}
+
 static void read_initial_deviation(graph_reader *g) {
     g->model->training.initial_deviation = (float)take_real(g, FLT_MAX);
 }
@@ -370,6 +374,10 @@ static void read_optimizer(graph_reader *g) {
 
 static void read_learning_rate(graph_reader *g) {
     g->model->training.learning_rate = take_real(g, DBL_MAX);
+}
+
+static void read_unfollowed(graph_reader *g) {
+    g->model->training.unfollowed = take_text(&g->in);
 }
 
 static void read_frozen(graph_reader *g) {
@@ -398,10 +406,12 @@ static const struct {
     {"labels", read_labels},
     {"max_tokens", read_max_tokens},
     {"dropout", read_dropout},
+    {"spares_attention_output", read_spared_attention},
     {"initial_deviation", read_initial_deviation},
     {"loss", read_loss},
     {"optimizer", read_optimizer},
     {"learning_rate", read_learning_rate},
+    {"unfollowed", read_unfollowed},
     {"frozen", read_frozen},
 };
 

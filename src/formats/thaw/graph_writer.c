@@ -241,10 +241,16 @@ static void put_training_hints(buffer *out, const training_hints *hints) {
         put_real(out, hints->attention_dropout);
         put_real(out, hints->head_dropout);
     }
+    if (hints->spares_attention_output)
+        put_text(out, "spares_attention_output");
     put_setting(out, "initial_deviation", hints->initial_deviation);
     put_choice(out, "loss", &native_losses, hints->loss);
     put_choice(out, "optimizer", &native_optimizers, hints->optimizer);
     put_setting(out, "learning_rate", hints->learning_rate);
+    if (hints->unfollowed) {
+        put_text(out, "unfollowed");
+        put_text(out, hints->unfollowed);
+    }
     for (size_t i = 0; i < hints->frozen.count; i++) {
         put_text(out, "frozen");
         put_text(out, hints->frozen.items[i]);

@@ -34,6 +34,19 @@ TEST(dense_has_all_four_gradients) {
     }
 }
 
+TEST(products_of_one_input_sum_its_gradient_as_they_write) {
+    bench_start();
+    value *x = floats(SHAPE(2, 3), 1), *y = x, *gradient;
+    for (int i = 0; i < 3; i++)
+        y = OP(mul, y, dense(i % 2, ACTIVATION_NONE, x, floats(SHAPE(3, 3), 0), NULL, NULL));
+    y = dense(false, ACTIVATION_NONE, y, floats(SHAPE(3, 3), 0), NULL, x);
+    ASSERT_GRADIENTS(y, x);
+    passes_differentiate(&gradient, &bench.b, y, &x, 1);
+    bench_compile(gradient, false);
+    assert_int_equal(count_of(&op_add), 1); /* For the first factor, which is `x` itself. */
+    bench_end();
+}
+
 TEST(dense_is_linear_with_any_weight) {
     for (int transposed = 0; transposed <= 1; transposed++) {
         bench_start();
@@ -204,6 +217,7 @@ TEST(every_loss_from_logits_and_from_probabilities) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dense_has_all_four_gradients),
+        cmocka_unit_test(products_of_one_input_sum_its_gradient_as_they_write),
         cmocka_unit_test(dense_is_linear_with_any_weight),
         cmocka_unit_test(dense_remakes_a_cheap_input),
         cmocka_unit_test(products_are_rounded_as_the_workspace_says),

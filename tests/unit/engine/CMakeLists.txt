@@ -9,3 +9,6 @@ target_link_libraries(train_layers_test PRIVATE engine_checks)
 
 thaw_unit_test(train encoders)
 target_link_libraries(train_encoders_test PRIVATE engine_checks thaw_api)
+
+thaw_unit_test(train keras)
+target_link_libraries(train_keras_test PRIVATE engine_checks thaw_api)

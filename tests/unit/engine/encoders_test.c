@@ -105,6 +105,33 @@ TEST(every_source_is_packed_as_to_predict_and_gets_berts_dropout) {
     }
 }
 
+/* In transformers, DistilBERT's block drops only after its feed-forward layers. */
+TEST(distilbert_spares_the_output_of_attention_even_once_it_is_saved) {
+    source s = {FIXTURES "/hf/classifier", NULL, THAW_TASK_CLASSIFY};
+    thaw_model *m = open_source(&s);
+    s.path = scratch_path("distilbert.thaw");
+    assert_ok(thaw_model_save(m, s.path, NULL, &test_error));
+    thaw_model_free(m);
+    m = open_source(&s);
+    goal g = goal_of(&s);
+    engine_settings settings = settings_for(&g);
+    settings.dropout = 0.2;
+    forward f;
+    graph planned = {0};
+    arena memory = {0};
+    assert_ok(forward_plan(&f, &planned, m, &settings, &memory, &test_error));
+    assert_int_equal(count_nodes(&planned, &op_drop),
+                     2 + count_nodes(&planned, &op_drop_attention));
+    for (size_t i = 0; i < planned.nodes.count; i++) {
+        const node *n = planned.nodes.items[i];
+        if (n->op == &op_drop && value_input(n->outputs, DROP_RESIDUAL))
+            assert_true(value_is(value_input(n->inputs[DROP_X], LINEAR_X), &op_linear));
+    }
+    graph_free(&planned);
+    arena_free(&memory);
+    thaw_model_free(m);
+}
+
 TEST(gradients_match_differences_with_dropout_on) {
     for (const source *s = sources; s < sources + COUNT_OF(sources); s++) {
         thaw_model *m = open_source(s);
@@ -234,6 +261,7 @@ TEST(warm_steps_lower_the_loss_in_the_memory_they_have) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_source_is_packed_as_to_predict_and_gets_berts_dropout),
+        cmocka_unit_test(distilbert_spares_the_output_of_attention_even_once_it_is_saved),
         cmocka_unit_test(gradients_match_differences_with_dropout_on),
         cmocka_unit_test(all_the_variables_of_a_frozen_graph_train),
         cmocka_unit_test(batches_add_up_to_a_larger_one),

@@ -5,6 +5,7 @@
 
 #include "checks.h"
 #include "ops/build.h"
+#include "train/tensor_head.h"
 
 enum { EXAMPLES = 5, WIDTH = 3, ELEMENTS = EXAMPLES * WIDTH };
 
@@ -308,6 +309,63 @@ TEST(gradients_that_are_not_finite_change_nothing) {
     finish(e);
 }
 
+/* As y = h * stop(h), whose gradient is half that of h * h. */
+TEST(a_stopped_value_is_a_constant_to_the_gradient) {
+    float bias_gradient[2][WIDTH];
+    double losses[2];
+    for (int stops = 0; stops < 2; stops++) {
+        value *h = dense(start_model(dim_symbol(1)));
+        end_model(OP(mul, h, stops ? OP(stop_gradient, h) : h));
+        engine *e = train_for(&to_regress);
+        assert_ok(engine_add_batch(&losses[stops], e, &of_numbers, EXAMPLES, 0, &test_error));
+        memcpy(bias_gradient[stops], find_gradient(e, "dense/bias"), sizeof *bias_gradient);
+        finish(e);
+    }
+    assert_true(losses[0] == losses[1] && bias_gradient[0][0] != 0);
+    for (size_t i = 0; i < WIDTH; i++)
+        assert_near(bias_gradient[1][i], bias_gradient[0][i] / 2, 1e-6);
+}
+
+TEST(what_lies_behind_a_stop_needs_no_gradient_and_gets_none) {
+    value *x = OP(mul, start_model(dim_symbol(1)), vector_named("scale"));
+    end_model(dense(OP(stop_gradient, OP(lgamma, OP(exp, x)))));
+    engine *e = train_for(&to_regress);
+    double loss;
+    assert_ok(engine_add_batch(&loss, e, &of_numbers, EXAMPLES, 0, &test_error));
+    assert_null(find_gradient(e, "scale"));
+    assert_non_null(find_gradient(e, "dense/kernel"));
+    finish(e);
+}
+
+static value *row_sums(value *x) {
+    return BUILD_WITH(&b, &op_reduce_sum, ATTRS({.i = true}), x, BUILD_INTS(&b, -1));
+}
+
+/* The loss of the model that ends in `y`, which evaluation must see the same way. */
+static double loss_with_ending(value *y, head_ending wanted) {
+    end_model(y);
+    arena memory = {0};
+    tensor_head head;
+    assert_ok(tensor_head_find(&head, &memory, model, &test_error));
+    assert_int_equal(head.ending, wanted);
+    arena_free(&memory);
+    engine *e = train_for(&to_classify);
+    double loss = loss_of(e, &of_classes, 0);
+    finish(e);
+    return loss;
+}
+
+TEST(a_softmax_is_one_however_it_is_written) {
+    double wanted = loss_with_ending(dense(start_model(dim_symbol(1))), ENDS_PLAINLY);
+    value *y = OP(softmax, dense(start_model(dim_symbol(1))));
+    assert_near(loss_with_ending(y, ENDS_IN_SOFTMAX), wanted, 1e-5);
+    y = OP(exp, dense(start_model(dim_symbol(1))));
+    assert_near(loss_with_ending(OP(div, y, row_sums(y)), ENDS_IN_SOFTMAX), wanted, 1e-5);
+    y = OP(exp, OP(log_softmax, dense(start_model(dim_symbol(1)))));
+    assert_near(loss_with_ending(y, ENDS_IN_SOFTMAX), wanted, 1e-5);
+    loss_with_ending(OP(exp, dense(start_model(dim_symbol(1)))), ENDS_IN_EXP);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_step_is_that_of_a_plain_loop),
@@ -320,6 +378,9 @@ int main(void) {
         cmocka_unit_test(a_batch_norm_uses_the_batch_and_moves_its_averages),
         cmocka_unit_test(a_frozen_batch_norm_keeps_to_its_averages),
         cmocka_unit_test(dropout_follows_the_seed_and_its_shared_axes),
+        cmocka_unit_test(a_stopped_value_is_a_constant_to_the_gradient),
+        cmocka_unit_test(what_lies_behind_a_stop_needs_no_gradient_and_gets_none),
+        cmocka_unit_test(a_softmax_is_one_however_it_is_written),
         cmocka_unit_test(gradients_that_are_not_finite_change_nothing)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
