@@ -14,7 +14,7 @@ typedef enum thaw_layer_kind {
     THAW_LAYER_ENCODER = 1, /* encoder, [per_token]. Only as the first layer. */
     THAW_LAYER_DENSE = 2,   /* units, [activation, no_bias] */
     THAW_LAYER_FLATTEN = 3,
-    THAW_LAYER_DROPOUT = 4,    /* rate */
+    THAW_LAYER_DROPOUT = 4,    /* [rate] */
     THAW_LAYER_ACTIVATION = 5, /* activation */
     THAW_LAYER_EMBEDDING = 6,  /* vocabulary, units */
     THAW_LAYER_CONV_1D = 7,    /* units, window, [strides, same_padding, activation, no_bias] */

@@ -123,8 +123,9 @@ static value *add_dense(bare_encoder *e, const char *module, value *x, shape s, 
         return builder_fail_memory(b);
     double stated = e->model->training.initial_deviation;
     b->name = module;
-    value *matrix = build_new_weight(b, e->model, arena_printf(b->lasting, "%s.weight", module), s,
-                                     (initializer){NORMAL, stated ? stated : BERT_DEVIATION, seed});
+    value *matrix =
+        build_new_weight(b, e->model, arena_printf(b->lasting, "%s.weight", module), s,
+                         (initializer){NORMAL, stated > 0 ? stated : BERT_DEVIATION, seed});
     value *bias = build_new_weight(b, e->model, arena_printf(b->lasting, "%s.bias", module),
                                    (shape){1, {s.dims[0]}}, (initializer){ALL_EQUAL, 0});
     return build_linear(b, x, matrix, bias, true);

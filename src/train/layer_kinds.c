@@ -239,27 +239,27 @@ static thaw_status check_fields(const thaw_layer *l, const layer_kind *kind, tha
     static const char count[] = "1 or more", fraction[] = "from 0 to below 1";
     const char *sizes = kind->axes == 1 ? "one size of 1 or more" : "sizes of 1 or more";
     const struct {
-        unsigned bit;
         const char *name;
+        unsigned bit;
         bool is_set, is_valid;
         const char *range;
     } fields[] = {
-        {UNITS, "units", l->units != 0, l->units > 0, count},
-        {ACTIVATION, "activation", l->activation != NULL, is_activation(l->activation),
+        {"units", UNITS, l->units != 0, l->units > 0, count},
+        {"activation", ACTIVATION, l->activation != NULL, is_activation(l->activation),
          "one of Keras's, such as \"relu\" or \"softmax\""},
-        {NO_BIAS, "no_bias", l->no_bias, true},
-        {VOCABULARY, "vocabulary", l->vocabulary != 0, l->vocabulary > 0, count},
-        {WINDOW, "window", l->window[0] || l->window[1], are_sizes(l->window, kind->axes), sizes},
-        {STRIDES, "strides", l->strides[0] || l->strides[1], are_sizes(l->strides, kind->axes),
+        {"no_bias", NO_BIAS, l->no_bias, true},
+        {"vocabulary", VOCABULARY, l->vocabulary != 0, l->vocabulary > 0, count},
+        {"window", WINDOW, l->window[0] || l->window[1], are_sizes(l->window, kind->axes), sizes},
+        {"strides", STRIDES, l->strides[0] || l->strides[1], are_sizes(l->strides, kind->axes),
          sizes},
-        {SAME_PADDING, "same_padding", l->same_padding, true},
-        {RATE, "rate", l->rate != 0, l->rate > 0 && l->rate < 1, fraction},
-        {EPSILON, "epsilon", l->epsilon != 0, l->epsilon > 0 && isfinite(l->epsilon), "above 0"},
-        {MOMENTUM, "momentum", l->momentum != 0, l->momentum > 0 && l->momentum < 1, fraction},
-        {SCALE, "scale", l->scale != 0, isfinite(l->scale), "finite"},
-        {OFFSET, "offset", l->offset != 0, isfinite(l->offset), "finite"},
-        {ENCODER, "encoder", l->encoder != NULL, true},
-        {PER_TOKEN, "per_token", l->per_token, true},
+        {"same_padding", SAME_PADDING, l->same_padding, true},
+        {"rate", RATE, l->rate != 0, l->rate > 0 && l->rate < 1, fraction},
+        {"epsilon", EPSILON, l->epsilon != 0, l->epsilon > 0 && isfinite(l->epsilon), "above 0"},
+        {"momentum", MOMENTUM, l->momentum != 0, l->momentum > 0 && l->momentum < 1, fraction},
+        {"scale", SCALE, l->scale != 0, isfinite(l->scale), "finite"},
+        {"offset", OFFSET, l->offset != 0, isfinite(l->offset), "finite"},
+        {"encoder", ENCODER, l->encoder != NULL, true},
+        {"per_token", PER_TOKEN, l->per_token, true},
     };
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         if (!fields[i].is_set && (kind->needs & fields[i].bit))

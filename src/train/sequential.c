@@ -16,7 +16,21 @@ void sequential_clear(thaw_sequential *s) {
     arena_free(&s->memory);
 }
 
+/* Whether a layer of that name would share it with a tensor, or its weights theirs. */
+static bool uses_name(const thaw_model *encoder, const char *name) {
+    size_t size = strlen(name);
+    for (size_t i = 0; i < encoder->weights.count; i++) {
+        const char *other = encoder->weights.items[i]->name;
+        if (strncmp(other, name, size) == 0 && other[size] == '/')
+            return true;
+    }
+    return graph_find(&encoder->graph, name) != NULL;
+}
+
 static bool is_taken(const thaw_sequential *s, const char *name) {
+    if (s->layers.count > 0 && s->layers.items->encoder &&
+        uses_name(s->layers.items->encoder, name))
+        return true;
     for (size_t i = 0; i < s->layers.count; i++)
         if (strcmp(s->layers.items[i].name, name) == 0)
             return true;

@@ -91,6 +91,16 @@ class HeadsTest(CommandTest):
         self.assertIn("scores", predict(folder)[0])
         self.assert_agrees(predict(folder, "--task", "regress"), predict(self.out))
 
+    def test_a_regression_stays_one_in_every_format(self):
+        self.train(FIXTURES / "hf/masked", NUMBERS, "--lr", 0.01)
+        for form in ("checkpoint", "saved-model"):
+            folder = self.scratch / form
+            thaw("convert", self.out, "--to", form, "-o", f"{folder}/")
+            self.assert_agrees(predict(folder), predict(self.out))
+        source = self.out.rename(self.scratch / "source.thaw")
+        self.assertNotIn("replaced", self.train(source, NUMBERS, "--lr", 1e-12))
+        self.assert_agrees(predict(self.out), predict(source))
+
     def test_a_classifier_does_not_regress(self):
         done = thaw("predict", FIXTURES / "hf/classifier", "--task", "regress", "a", status=1)
         self.assertIn("no head that gives one number", done.stderr)

@@ -181,7 +181,8 @@ static void read_recipe(hf_config *c) {
     r->is_stated = true;
     r->hidden_dropout = read_fraction(&c->file, f->hidden_dropout_key, BERT_DROPOUT);
     r->attention_dropout = read_fraction(&c->file, f->attention_dropout_key, BERT_DROPOUT);
-    double usual = f->usual_classifier_dropout ? f->usual_classifier_dropout : r->hidden_dropout;
+    double usual =
+        f->usual_classifier_dropout > 0 ? f->usual_classifier_dropout : r->hidden_dropout;
     r->classifier_dropout = read_fraction(&c->file, f->classifier_dropout_key, usual);
     r->tagger_dropout = read_fraction(&c->file, f->tagger_dropout_key, r->hidden_dropout);
     r->initial_deviation = read_fraction(&c->file, BERT_DEVIATION_KEY, BERT_DEVIATION);

@@ -266,6 +266,20 @@ TEST(an_encoder_may_be_the_first_layer) {
     }
 }
 
+TEST(layers_take_no_name_that_their_encoder_uses) {
+    const thaw_layer *dense = THAW_LAYER(THAW_LAYER_DENSE, .units = 2);
+    thaw_model *encoder = open_fixture("hf/masked", THAW_POOLING_AUTO), *first = NULL,
+               *second = NULL;
+    assert_ok(
+        try_build(&first, LAYERS(THAW_LAYER(THAW_LAYER_ENCODER, .encoder = encoder), dense), NULL));
+    assert_ok(
+        try_build(&second, LAYERS(THAW_LAYER(THAW_LAYER_ENCODER, .encoder = first), dense), NULL));
+    assert_non_null(find_weight(second, "dense_1/kernel"));
+    thaw_model_free(encoder);
+    thaw_model_free(first);
+    thaw_model_free(second);
+}
+
 TEST(a_fault_names_its_layer) {
     const thaw_layer *flatten = THAW_LAYER(THAW_LAYER_FLATTEN);
     const struct {
@@ -404,6 +418,7 @@ int main(void) {
         cmocka_unit_test(weights_start_as_in_keras),
         cmocka_unit_test(the_examples_give_the_shape_and_the_seed_the_weights),
         cmocka_unit_test(an_encoder_may_be_the_first_layer),
+        cmocka_unit_test(layers_take_no_name_that_their_encoder_uses),
         cmocka_unit_test(a_fault_names_its_layer),
         cmocka_unit_test(convolutions_pools_and_norms_learn),
         cmocka_unit_test(embeddings_learn),
