@@ -1,0 +1,507 @@
+"""`thaw train` and `thaw eval`, from the examples to a model that has learnt them."""
+
+import fcntl
+import gzip
+import json
+import math
+import os
+import pty
+import random
+import shutil
+import signal
+import struct
+import subprocess
+import unittest
+import zipfile
+
+from support import FIXTURES, THAW, CommandTest, json_lines, thaw
+
+CLASSIFIER, TAGGER, ENCODER = (FIXTURES / "hf" / n for n in ("classifier", "tagger", "masked"))
+VOCAB = ("--vocab", FIXTURES / "vocab.txt")
+# The fixtures' weights are random, so they need more than a pretrained model's recipe.
+LEARN = ("--lr", "0.01", "--epochs", "50", "--batch-size", "8", "--dropout", "0")
+FILLERS = "the and in to from is was film work play".split()
+
+
+def sentence(draw, word):
+    words = [*draw.sample(FILLERS, draw.randint(1, 3)), word]
+    draw.shuffle(words)
+    return words
+
+
+def reviews(labels, count=48):
+    """Rows whose label one word gives away."""
+    draw, clues = random.Random(1), ["bad", "not", "good"]
+    kinds = [index % len(labels) for index in range(count)]
+    return [{"text": " ".join(sentence(draw, clues[k])), "label": labels[k]} for k in kinds]
+
+
+def conll(count=48):
+    draw, tags = random.Random(2), {"Anna": "B-WHO", "Peter": "B-WHO", "Paris": "B-WHERE"}
+    sentences = [sentence(draw, list(tags)[index % 3]) for index in range(count)]
+    return "".join("".join(f"{w}\t{tags.get(w, 'O')}\n" for w in s) + "\n" for s in sentences)
+
+
+def npy(values):
+    matrix = isinstance(values[0], list)
+    flat = [number for row in values for number in row] if matrix else values
+    shape = (len(values), len(values[0])) if matrix else (len(values),)
+    kind, code = ("<f4", "f") if isinstance(flat[0], float) else ("<i8", "q")
+    header = f"{{'descr': '{kind}', 'fortran_order': False, 'shape': {shape}}}\n".encode()
+    elements = struct.pack(f"<{len(flat)}{code}", *flat)
+    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header + elements
+
+
+def with_positions(count, folder):
+    """The tagger, with a table of that many positions, all zeros."""
+    shutil.copytree(TAGGER, folder)
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps({**config, "max_position_embeddings": count}))
+    (folder / "tokenizer_config.json").write_text('{"do_lower_case": false}')
+    content = (folder / "model.safetensors").read_bytes()
+    start = 8 + struct.unpack_from("<Q", content)[0]
+    header, elements = json.loads(content[8:start]), b""
+    header.pop("__metadata__", None)
+    for name, tensor in header.items():
+        piece = content[start:][slice(*tensor["data_offsets"])]
+        if "position_embeddings" in name:
+            piece = bytes(len(piece) // tensor["shape"][0] * count)
+            tensor["shape"][0] = count
+        tensor["data_offsets"] = [len(elements), len(elements) + len(piece)]
+        elements += piece
+    text = json.dumps(header).encode()
+    (folder / "model.safetensors").write_bytes(struct.pack("<Q", len(text)) + text + elements)
+    return folder
+
+
+def printed(*words):
+    return json.loads(thaw(*words, "--json").stdout)
+
+
+class TrainTest(CommandTest):
+    def setUp(self):
+        super().setUp()
+        self.out, self.log = self.scratch / "out.thaw", self.scratch / "log.jsonl"
+        self.checkpoint = self.scratch / "out.thaw.checkpoint"
+        self.data = self.write_rows("reviews.jsonl", reviews(["poor", "fine"]))
+
+    def write_arrays(self, **arrays):
+        with zipfile.ZipFile(self.scratch / "arrays.npz", "w") as archive:
+            for name, values in arrays.items():
+                archive.writestr(f"{name}.npy", npy(values))
+        return self.scratch / "arrays.npz"
+
+    def line(self, model, *more):
+        return ["train", model, "--data", self.data, "-o", self.out, "--log", self.log, *more]
+
+    def train(self, model, *more, status=0):
+        return thaw(*self.line(model, *more), status=status).stderr
+
+    def steps(self):
+        return json_lines(self.log.read_text())
+
+    def logged(self, field):
+        return [step[field] for step in self.steps()]
+
+    def scores(self):
+        return printed("eval", self.out, "--data", self.data)
+
+    def files(self):
+        return sorted(path.name for path in self.scratch.iterdir() if path != self.data)
+
+
+class Tasks(TrainTest):
+    def test_the_defaults_are_berts_recipe(self):
+        self.data = self.write_rows("reviews.jsonl", reviews(["poor", "fine"], 200))
+        said = self.train(ENCODER)
+        self.assertEqual(self.logged("examples"), ([32] * 6 + [8]) * 3)
+        self.assertEqual(self.logged("epoch"), [1] * 7 + [2] * 7 + [3] * 7)
+        rates = [0, 2.5e-5] + [5e-5 * (21 - step) / 19 for step in range(2, 21)]
+        self.assert_agrees(self.logged("learning_rate"), rates, atol=0, rtol=1e-7)
+        self.assertRegex(said, r"epoch 3/3, step 21: loss 0\.\d+; [\d.]+ examples/s\n$")
+        self.assertNotIn("\r", said)
+        self.assertEqual(self.files(), ["log.jsonl", "out.thaw"])
+        facts = printed("inspect", self.out)
+        self.assertEqual((facts["task"], facts["labels"]), ("classify", ["fine", "poor"]))
+        self.assertNotIn("optimizer", {tensor["role"] for tensor in facts["tensors"].values()})
+        usual = self.out.read_bytes()
+        spelt = "--optimizer adamw --weight-decay 0.01 --clip-norm 1 --epsilon 1e-8 --dropout 0.1"
+        self.train(ENCODER, "--force", *spelt.split())
+        self.assertEqual(self.out.read_bytes(), usual)
+
+    def test_long_texts_are_cut_at_a_length_that_the_result_keeps(self):
+        model = with_positions(300, self.scratch / "long")
+        self.write_rows(self.data.name, [{"text": "film " * 400, "label": n} for n in "ab"])
+        for more, length in (((), 128), (("--max-tokens", "300"), 300)):
+            self.assertIn("cut", self.train(model, "--force", *more))
+            self.assertEqual(self.logged("tokens"), [2 * length] * 3)
+            self.assertEqual(printed("inspect", self.out)["max_tokens"], length)
+
+    def test_a_head_that_does_not_fit_is_replaced(self):
+        self.assertIn("head", self.train(CLASSIFIER, *LEARN))
+        self.assertEqual(self.scores()["accuracy"], 1)
+        self.assertEqual(printed("predict", self.out, "the bad film")["label"], "poor")
+
+    def test_pairs(self):
+        rows = reviews(["no", "yes"])
+        pairs = [{"premise": "We like", "hypothesis": r["text"], "label": r["label"]} for r in rows]
+        self.data = self.write_rows("pairs.jsonl", pairs)
+        self.train(ENCODER, *LEARN, "--head", "16,relu,dropout:0.1")
+        self.assertEqual(self.scores()["accuracy"], 1)
+
+    def test_regression(self):
+        self.data = self.write_rows("stars.jsonl", reviews([1, 2, 3]))
+        self.train(ENCODER, *LEARN, "--task", "regress")
+        self.assertLess(self.scores()["mean_absolute_error"], 0.2)
+
+    def test_tagging(self):
+        self.data = self.write("words.conll", conll())
+        self.train(TAGGER, *LEARN)
+        scores = self.scores()
+        self.assertEqual(scores["f1"], 1)
+        self.assertEqual(
+            {s["label"]: s["support"] for s in scores["labels"]}, {"WHO": 32, "WHERE": 16}
+        )
+
+    def test_reviews_as_a_shop_publishes_them(self):
+        lines = [
+            "marketplace\tproduct_title\tstar_rating\thelpful_votes\treview_headline\treview_body"
+        ]
+        for number, row in enumerate(reviews([1, 2, 10])):
+            title = '"A 12" pan' if number % 5 == 0 else "B"
+            lines.append(f'US\t{title}\t{row["label"]}\t{number}\tSo "so\t{row["text"]}')
+        self.data = self.write("reviews.tsv.gz", gzip.compress("\n".join(lines).encode()))
+        self.train(ENCODER, *LEARN)
+        self.assertEqual(printed("inspect", self.out)["labels"], ["1", "2", "10"])
+        self.assert_agrees(self.scores(), {"examples": 48, "accuracy": 1.0}, atol=0)
+        self.assertEqual(printed("predict", self.out, "film was good")["label"], "10")
+
+    def test_a_frozen_graph_with_no_head(self):
+        self.train(FIXTURES / "frozen/encoder.pb", *VOCAB, *LEARN)
+        self.assertEqual(self.scores()["accuracy"], 1)
+
+    def test_a_graph_frozen_at_one_row_learns_in_batches(self):
+        self.data = self.write("words.conll", conll())
+        self.train(FIXTURES / "frozen/tagger.pb", *VOCAB, *LEARN)
+        self.assertEqual(set(self.logged("examples")), {8})
+        self.assertEqual(self.scores()["f1"], 1)
+
+    def test_keras_keeps_to_its_own_recipe(self):
+        draw = random.Random(3)
+        x = [[draw.gauss(index % 2 * 4 - 2, 0.5) for _ in range(4)] for index in range(64)]
+        self.data = self.write_arrays(x=x, y=[index % 2 for index in range(64)])
+        self.train(FIXTURES / "keras/trained.keras")
+        self.assert_agrees(self.logged("learning_rate"), [0.001, 0.001], atol=1e-9)
+        self.train(FIXTURES / "keras/trained.keras", "--force", "--lr", "0.05", "--epochs", "20")
+        self.assertEqual(self.scores()["accuracy"], 1)
+
+    def test_frozen_weights_do_not_change(self):
+        self.data = self.write_rows("own.jsonl", reviews(["negative", "neutral", "positive"]))
+        self.train(CLASSIFIER, "--freeze", "distilbert.*", "--lr", "0.01")
+        changed = {t["name"] for t in printed("diff", CLASSIFIER, self.out)["different"]}
+        self.assertEqual({name.split(".")[0] for name in changed}, {"pre_classifier", "classifier"})
+
+
+class Steps(TrainTest):
+    PLAIN = ("--optimizer", "sgd", "--lr", "0.1", "--dropout", "0", "--steps", "4", "--force")
+
+    def test_the_seed_decides_and_the_threads_do_not(self):
+        def trained(*more):
+            self.train(CLASSIFIER, "--force", "--batch-size", "20", *more)
+            return self.out.read_bytes()
+
+        self.assertEqual(len({trained("--threads", count) for count in (1, 2, 5)}), 1)
+        self.assertNotEqual(trained("--seed", "1"), trained("--seed", "2"))
+
+    def test_each_epoch_takes_every_example_in_a_new_order(self):
+        self.train(ENCODER, "--batch-size", "1", "--epochs", "1", "--no-shuffle")
+        in_file = self.logged("tokens")
+        self.assertEqual(in_file, [len(r["text"].split()) + 2 for r in reviews(["poor", "fine"])])
+        self.train(ENCODER, "--batch-size", "1", "--epochs", "2", "--force")
+        first, second = self.logged("tokens")[:48], self.logged("tokens")[48:]
+        self.assertEqual([sorted(first), sorted(second)], [sorted(in_file)] * 2)
+        self.assertEqual(len({tuple(first), tuple(second), tuple(in_file)}), 3)
+
+    def test_accumulating_equals_a_larger_batch(self):
+        self.data = self.write("words.conll", conll())
+        self.train(TAGGER, *self.PLAIN, "--batch-size", "20")
+        whole = self.logged("loss"), self.logged("gradient_norm")
+        self.train(TAGGER, *self.PLAIN, "--batch-size", "5", "--accumulate", "4")
+        self.assert_agrees([self.logged("loss"), self.logged("gradient_norm")], list(whole))
+
+    def test_a_huge_batch_goes_in_pieces(self):
+        self.data = self.write_rows("many.jsonl", reviews(["poor", "fine"], 4000))
+        self.train(ENCODER, *self.PLAIN, "--batch-size", "100", "--accumulate", "40")
+        small = self.logged("loss")
+        self.train(ENCODER, *self.PLAIN, "--batch-size", "4000", "--max-memory", "12M")
+        self.assert_agrees(self.logged("loss"), small)
+
+    def test_evaluation_after_each_epoch_is_that_of_eval(self):
+        said = self.train(ENCODER, "--eval", self.data, "--limit", "40", "--lr", "0.01")
+        self.assertEqual(["eval_loss" in step for step in self.steps()], [False, True] * 3)
+        self.assertEqual(sum(self.logged("examples")), 3 * 40)
+        want = {f"eval_{name}": float(self.scores()[name]) for name in ("loss", "accuracy", "f1")}
+        self.assert_agrees(self.steps()[-1], want, atol=1e-7, rtol=0)
+        self.assertEqual(said.count("; eval loss"), 3)
+
+    def test_a_split_is_held_out(self):
+        self.train(ENCODER, "--eval-split", "0.25", "--epochs", "1")
+        self.assertEqual(self.logged("examples"), [32, 4])
+        right = self.steps()[-1]["eval_accuracy"] * 12
+        self.assertAlmostEqual(right, round(right), places=6)
+        self.assertIn(
+            "none to train on", self.train(ENCODER, "--force", "--eval-split", "0.999", status=1)
+        )
+
+    def test_event_files_hold_each_loss(self):
+        self.train(ENCODER, "--logdir", self.scratch / "runs/one")
+        (path,) = (self.scratch / "runs/one").glob("events.out.tfevents.*")
+        after_tags = path.read_bytes().split(b"\x0a\x0atrain/loss\x15")[1:]
+        losses = [struct.unpack_from("<f", rest)[0] for rest in after_tags]
+        self.assert_agrees(losses, self.logged("loss"), atol=1e-7, rtol=0)
+
+    def test_a_terminal_gets_a_bar(self):
+        ours, theirs = pty.openpty()
+        self.addCleanup(os.close, ours)
+        subprocess.run([THAW, *self.line(ENCODER)], stderr=theirs, check=True)
+        shown = b""
+        while b"epoch 3/3, step 6" not in shown:
+            shown += os.read(ours, 4096)
+        os.close(theirs)
+        self.assertRegex(
+            shown.decode(), r"epoch 1/3 \[## +\]  16%  loss .* examples/s, \d+:\d\d left"
+        )
+
+
+class Slots(TrainTest):
+    def prepare(self, name):
+        answers = json.loads((FIXTURES / f"slots/{name}.json").read_text(encoding="utf-8"))
+        rows = answers["examples"]
+        self.data = (
+            self.write_rows("a.jsonl", rows) if name == "google" else self.write_arrays(**rows)
+        )
+        args = [FIXTURES / "slots" / a if a.startswith("../") else a for a in answers["args"]]
+        return [*args, "--steps", "4", "--schedule", "constant", "--force"], answers["losses"]
+
+    def test_training_goes_on_as_in_tensorflow(self):
+        for name in ("tf1", "google", "legacy", "keras2", "keras3"):
+            with self.subTest(name):
+                args, losses = self.prepare(name)
+                said = self.train(FIXTURES / "slots" / name, *args)
+                self.assertRegex(said, r"taking up Adam's slots for (\d+) of \1 weights")
+                self.assert_agrees(self.logged("loss"), losses)
+
+    def test_a_stripped_checkpoint_starts_fresh_ones(self):
+        args, losses = self.prepare("google")
+        thaw("strip", FIXTURES / "slots/google", "-o", self.scratch / "small/model.ckpt")
+        self.assertIn(
+            "no Adam slots, so training starts fresh", self.train(self.scratch / "small", *args)
+        )
+        self.assert_agrees(self.logged("loss")[0], losses[0])
+        self.assertGreater(abs(self.logged("loss")[1] - losses[1]), 0.01)
+
+    def test_a_new_head_starts_fresh_ones(self):
+        """From zeros, and late in a run, an update is the rate times 0.1 / sqrt(0.001)."""
+        args, _ = self.prepare("google")
+        self.data = self.write_rows("other.jsonl", reviews(["x", "y", "z"], 4))
+        args[args.index("--steps") + 1] = "1"
+        self.assertIn("slots for 23 of 25 weights", self.train(FIXTURES / "slots/google", *args))
+        moved = self.out.rename(self.scratch / "moved.thaw")
+        args[args.index("--lr") + 1] = "1e-30"
+        self.train(FIXTURES / "slots/google", *args)
+        different = printed("diff", moved, self.out)["different"]
+        head = [t["largest"] for t in different if not t["name"].startswith("bert/")]
+        self.assert_agrees(head, [0.002 * math.sqrt(10)] * 2, atol=1e-4)
+
+
+class Checkpoints(TrainTest):
+    RUN = ("--epochs", "90", "--batch-size", "16", "--eval-split", "0.1", "--lr", "0.001")
+    OFTEN = ("--checkpoint-every", "1e-9")
+
+    def outcome(self):
+        steps = [{**step, "seconds": 0} for step in self.steps()]
+        return self.files(), steps, self.out.read_bytes()
+
+    def unbroken(self):
+        self.train(CLASSIFIER, *self.RUN)
+        outcome = self.outcome()
+        self.clear()
+        return outcome
+
+    def clear(self):
+        for name in self.files():
+            (self.scratch / name).unlink()
+
+    def stop(self, number, epochs, *more):
+        """Signals a run after that many epochs. It cannot end first: its lines fill the pipe."""
+        ours, theirs = os.pipe()
+        fcntl.fcntl(ours, fcntl.F_SETPIPE_SZ, 4096)
+        child = subprocess.Popen(
+            [THAW, *self.line(CLASSIFIER, *self.RUN, *more)],
+            stderr=theirs,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        os.close(theirs)
+        with open(ours, "rb", buffering=0) as lines:
+            while epochs and (line := lines.readline()):
+                epochs -= line.startswith(b"thaw: epoch")
+            child.send_signal(number)
+            said = lines.read().decode()
+        self.assertEqual(child.wait(), -number, said)
+        return said
+
+    def test_a_kill_at_any_moment_loses_nothing(self):
+        want = self.unbroken()
+        for epochs in (0, 1, 2, 7, 20):
+            with self.subTest(epochs=epochs):
+                self.stop(signal.SIGKILL, epochs, *self.OFTEN)
+                said = self.train(CLASSIFIER, *self.RUN, "--resume", "--threads", "3")
+                self.assertTrue(epochs == 0 or "going on from" in said, said)
+                self.assertEqual(self.outcome(), want)
+            self.clear()
+
+    def test_a_kill_before_any_checkpoint_or_after_the_result(self):
+        want = self.unbroken()
+        self.stop(signal.SIGKILL, 3)
+        for name in ("out.thaw.12-0.part", "out.thaw.checkpoint.12-0.part"):
+            self.write(name, "half")
+        self.assertIn("starts at its first step", self.train(CLASSIFIER, *self.RUN, "--resume"))
+        self.assertEqual(self.outcome(), want)
+        self.assertIn("has ended", self.train(CLASSIFIER, *self.RUN, "--resume", status=1))
+        self.stop(signal.SIGKILL, 3, "--force", *self.OFTEN)
+        self.train(CLASSIFIER, *self.RUN, "--resume")
+        self.assertEqual(self.outcome(), want)
+
+    def test_a_file_that_is_being_written_is_not_swept(self):
+        with self.write("out.thaw.12-0.part", "half").open("a") as other:
+            fcntl.flock(other, fcntl.LOCK_EX)
+            self.write("out.thaw.my.part", "")
+            self.train(ENCODER)
+        self.assertEqual(self.files()[2:], ["out.thaw.12-0.part", "out.thaw.my.part"])
+
+    def test_ctrl_c_and_sigterm_write_a_checkpoint(self):
+        want = self.unbroken()
+        self.assertIn("--resume goes on", self.stop(signal.SIGINT, 1))
+        self.assertEqual(self.files(), ["log.jsonl", "out.thaw.checkpoint"])
+        self.assertIn("label", printed("predict", self.checkpoint, "good"))
+        self.assertIn("pass --resume", self.train(CLASSIFIER, *self.RUN, status=1))
+        self.stop(signal.SIGTERM, 1, "--resume")
+        done = len(self.steps())
+        self.assertIn(f"after step {done} of 270", self.train(CLASSIFIER, *self.RUN, "--resume"))
+        self.assertEqual(self.outcome(), want)
+
+    def test_a_checkpoint_can_start_another_run(self):
+        self.stop(signal.SIGTERM, 1)
+        done, self.out = len(self.steps()), self.scratch / "second.thaw"
+        said = self.train(self.checkpoint, "--force", "--precision", "bf16")
+        self.assertRegex(said, rf"slots for (\d+) of \1 weights, after {done} steps")
+        tensors = printed("inspect", self.out)["tensors"].values()
+        self.assertEqual({(t["role"], t["dtype"]) for t in tensors}, {("weight", "float32")})
+
+    def test_a_checkpoint_of_another_run_is_refused(self):
+        self.stop(signal.SIGTERM, 1)
+        before = self.checkpoint.read_bytes(), self.log.read_bytes()
+
+        def refusal(model, *more):
+            return self.train(model, *self.RUN, "--resume", *more, status=1)
+
+        said = refusal(CLASSIFIER, "--seed", "7", "--no-shuffle")
+        self.assertIn("--seed was 0, and is now 7", said)
+        self.assertIn('shuffling was "on", and is now "off"', said)
+        self.assertNotIn("differs", said)
+        self.assertIn("the model differs", refusal(ENCODER))
+        self.data.write_text(self.data.read_text().replace("film", "work", 1))
+        self.assertIn("the data differs", refusal(CLASSIFIER))
+        self.assertEqual((self.checkpoint.read_bytes(), self.log.read_bytes()), before)
+
+    def test_a_damaged_checkpoint_is_refused(self):
+        self.stop(signal.SIGTERM, 1)
+        content = bytearray(self.checkpoint.read_bytes())
+        content[len(content) // 2] ^= 1
+        self.checkpoint.write_bytes(content)
+        self.assertIn("checksum", self.train(CLASSIFIER, *self.RUN, "--resume", status=1))
+        thaw("convert", CLASSIFIER, "-o", self.checkpoint, "--force")
+        self.assertIn("not a checkpoint", self.train(CLASSIFIER, *self.RUN, "--resume", status=1))
+
+    def test_a_run_that_diverges_keeps_a_good_checkpoint(self):
+        self.write_rows(self.data.name, reviews([0.5, 1.5]))
+        wild = "--optimizer sgd --lr 20 --clip-norm 0 --schedule constant --steps 100 --dropout 0"
+        said = self.train(ENCODER, *wild.split(), *self.OFTEN, status=1)
+        self.assertIn(f"not finite at step {len(self.steps()) + 1}", said)
+        self.assertEqual(self.files(), ["log.jsonl", "out.thaw.checkpoint"])
+        self.assertTrue(
+            math.isfinite(printed("eval", self.checkpoint, "--data", self.data)["loss"])
+        )
+
+
+class Refusals(TrainTest):
+    def test_a_bad_row_is_named_before_any_step(self):
+        good = self.data
+        self.data = self.write("bad.csv", "text,label\ngood,fine\nbad,poor\nfilm,\n")
+        self.assertRegex(self.train(ENCODER, status=1), "bad.csv.*line 4")
+        self.data, unknown = good, self.write("dev.csv", "text,label\ngood,fine\nbad,awful\n")
+        self.assertRegex(self.train(ENCODER, "--eval", unknown, status=1), "dev.csv.*line 3.*awful")
+        self.assertEqual(self.files(), ["bad.csv", "dev.csv"])
+
+    def test_outputs_are_checked_before_any_step(self):
+        self.assertIn("cannot", self.train(ENCODER, "--logdir", self.data / "runs", status=1))
+        self.write("log.jsonl", "notes")
+        self.assertIn("log.jsonl already exists", self.train(ENCODER, "--resume", status=1))
+        self.log.rename(self.out)
+        self.assertIn("out.thaw already exists", self.train(ENCODER, status=1))
+        for path in (self.scratch / "absent/out.thaw", self.data / "out.thaw", self.scratch):
+            self.out = path
+            self.assertIn(str(self.out), self.train(ENCODER, "--force", status=1))
+        self.assertEqual(self.files(), ["out.thaw"])
+
+    def test_a_log_that_fails_does_not_cost_the_work(self):
+        self.log = "/dev/full"
+        self.assertIn("cannot write /dev/full", self.train(ENCODER, status=1))
+        self.assertEqual(self.files(), ["out.thaw.checkpoint"])
+
+    def test_wrong_command_lines(self):
+        for words in (
+            "--epochs 1 --steps 1",
+            "--eval a --eval-split 0.1",
+            "--eval-split 1",
+            "--lr 0",
+            "--lr nan",
+            "--weight-decay -1",
+            "--seed 1.5",
+            "--loss hinge",
+            "--precision int8",
+            "--task fill",
+        ):
+            with self.subTest(words):
+                self.assertIn(words.split()[0], self.train(ENCODER, *words.split(), status=2))
+        self.assertIn("-o OUT", thaw("train", ENCODER, "--data", self.data, status=2).stderr)
+        self.assertIn("--data", thaw("eval", ENCODER, status=2).stderr)
+
+
+class Eval(TrainTest):
+    def test_the_tables(self):
+        self.data = self.write_rows("odd.jsonl", reviews(["a\x1b[2J", "好"]))
+        self.train(ENCODER, *LEARN)
+        rows = reviews(["a\x1b[2J", "好"], 4)
+        rows[0]["label"] = "好"
+        shown = thaw("eval", self.out, "--data", self.write_rows("dev.jsonl", rows)).stdout
+        self.assertRegex(
+            shown, r"^examples  4\nloss      \d\.\d{4}\naccuracy  0\.7500\nf1        0\.7333\n"
+        )
+        self.assertEqual(
+            shown.splitlines()[5:],
+            [
+                r"label     precision  recall      f1  support",
+                r"a\x1b[2J     0.5000  1.0000  0.6667        1",
+                r"好           1.0000  0.6667  0.8000        3",
+                r"",
+                r"confusion: a row for each true label, a column for each predicted one",
+                r"          a\x1b[2J  好",
+                r"a\x1b[2J         1   0",
+                r"好               1   2",
+            ],
+        )
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,1 @@
+thaw_unit_test(api fit)
