@@ -58,7 +58,7 @@ static thaw_status checks_elements(bool *out, const graph *g, thaw_error *err) {
             reads |= n->inputs[k] && from_elements[n->inputs[k]->id];
         for (size_t k = 0; k < n->output_count; k++)
             from_elements[n->outputs[k].id] = reads;
-        *out |= n->op == &op_check && from_elements[n->inputs[0]->id];
+        *out |= n->op == &op_check && n->inputs[0] && from_elements[n->inputs[0]->id];
     }
     free(from_elements);
     return THAW_OK;
@@ -66,7 +66,7 @@ static thaw_status checks_elements(bool *out, const graph *g, thaw_error *err) {
 
 static thaw_status pack(bool *packed, pooled_program *p, graph *g, arena *lasting,
                         thaw_error *err) {
-    packing how = {.ids = input_for(p, g, INPUT_IDS),
+    packing how = {.ids = g->inputs.items[p->feed_of[INPUT_IDS]],
                    .mask = input_for(p, g, INPUT_MASK),
                    .segments = input_for(p, g, INPUT_SEGMENTS),
                    .wanted = WANT_SEQUENCES,
