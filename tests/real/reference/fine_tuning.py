@@ -15,8 +15,8 @@ Sentence = tuple[list[str], list[str]]  # Words, and their tags.
 EPOCHS, BATCH, RATE, DECAY, CLIP = 3, 32, 5e-5, 0.01, 1.0
 
 
-def batches(items: Sequence[Any]) -> Iterator[Sequence[Any]]:
-    return (items[start : start + BATCH] for start in range(0, len(items), BATCH))
+def batches(items: Sequence[Any], size: int = BATCH) -> Iterator[Sequence[Any]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def encode(tokenizer: Any, sentences: Sequence[Sentence]) -> tuple[Any, torch.Tensor]:
@@ -30,6 +30,17 @@ def encode(tokenizer: Any, sentences: Sequence[Sentence]) -> tuple[Any, torch.Te
     for row, words in enumerate(rows):
         firsts[row, [inputs.word_to_tokens(row, word).start for word in range(len(words))]] = True
     return inputs, firsts
+
+
+def add_gradient(model: Any, tokenizer: Any, batch: Sequence[Sentence], tags: list[str]) -> None:
+    """Of the batch's mean loss. In parts of like length, since padding would double the work."""
+    words = sum(len(row) for _, row in batch)
+    by_length = sorted(batch, key=lambda sentence: len(tokenizer.tokenize(" ".join(sentence[0]))))
+    for part in batches(by_length, BATCH // 4):
+        inputs, firsts = encode(tokenizer, part)
+        targets = torch.tensor([tags.index(tag) for _, row in part for tag in row])
+        scores = model(**inputs).logits[firsts]
+        (torch.nn.functional.cross_entropy(scores, targets, reduction="sum") / words).backward()
 
 
 def train_tagger(source: Path, sentences: Sequence[Sentence]) -> tuple[Any, Any]:
@@ -48,9 +59,7 @@ def train_tagger(source: Path, sentences: Sequence[Sentence]) -> tuple[Any, Any]
     schedule = transformers.get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
     for epoch in range(EPOCHS):
         for batch in batches(random.Random(epoch).sample(sentences, len(sentences))):
-            inputs, firsts = encode(tokenizer, batch)
-            targets = torch.tensor([tags.index(tag) for _, row in batch for tag in row])
-            torch.nn.functional.cross_entropy(model(**inputs).logits[firsts], targets).backward()
+            add_gradient(model, tokenizer, batch, tags)
             torch.nn.utils.clip_grad_norm_(model.parameters(), CLIP)
             optimizer.step()
             schedule.step()
