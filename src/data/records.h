@@ -4,6 +4,7 @@
 
 #include <thaw/records.h>
 
+#include "base/buffer.h"
 #include "graph/tensor.h"
 
 /* In records_read.c. */
@@ -14,7 +15,9 @@ void records_free(thaw_records *r);
 /* Whether the file starts with a record's length and its CRC. */
 bool records_recognize(const char *path);
 
-/* In records_write.c. */
+/* In records_write.c. Appends one record to `out`. */
+void record_frame(buffer *out, const void *data, size_t size);
+
 typedef struct record_writer record_writer;
 
 thaw_status record_writer_open(record_writer **out, const char *path,

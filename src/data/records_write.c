@@ -69,11 +69,15 @@ static void put_with_crc(buffer *out, const void *data, size_t size) {
     buffer_append(out, &crc, sizeof crc);
 }
 
+void record_frame(buffer *out, const void *data, size_t size) {
+    put_with_crc(out, &(uint64_t){size}, sizeof(uint64_t));
+    put_with_crc(out, data, size);
+}
+
 thaw_status record_writer_add(record_writer *w, const void *data, size_t size, thaw_error *err) {
     if (size > INT32_MAX)
         return FAIL(err, THAW_ERROR_DATA, "a record cannot be larger than 2 GiB");
-    put_with_crc(&w->pending, &(uint64_t){size}, sizeof(uint64_t));
-    put_with_crc(&w->pending, data, size);
+    record_frame(&w->pending, data, size);
     return w->pending.size < sizeof w->chunk ? THAW_OK : flush(w, Z_NO_FLUSH, err);
 }
 

@@ -81,14 +81,6 @@ static thaw_status write_file(const planned_file *planned, bool replace, thaw_er
     return output_file_finish(f, output_file_write(f, s.data, s.size, err), err);
 }
 
-/* Fails as writing would, so that a name in the way stops the first file and not just its own. */
-static thaw_status check_file(const planned_file *planned, bool replace, thaw_error *err) {
-    output_file *f;
-    TRY(output_file_open(&f, planned->path, replace, err));
-    output_file_finish(f, THAW_ERROR_CANCELLED, NULL);
-    return THAW_OK;
-}
-
 static thaw_status write_all(plan *p, const thaw_tensors *set, bool replace, thaw_error *err) {
     buffer_puts(&p->listing, "{");
     for (size_t i = 0; i < set->entries.count; i++) {
@@ -98,8 +90,9 @@ static thaw_status write_all(plan *p, const thaw_tensors *set, bool replace, tha
     }
     buffer_puts(&p->listing, "}");
     TRY(path_make_folders(p->folder, err));
+    /* A name in the way must stop the first file, and not just its own. */
     for (size_t i = 0; i < p->files.count; i++)
-        TRY(check_file(&p->files.items[i], replace, err));
+        TRY(output_file_check(p->files.items[i].path, replace, err));
     for (size_t i = 0; i < p->files.count; i++)
         TRY(write_file(&p->files.items[i], replace, err));
     return THAW_OK;

@@ -81,6 +81,11 @@ static thaw_status run_batch(void *context, const token_batch *batch, batch_scor
     return (p->text->packed ? run_packed : run_padded)(p, batch, out, err);
 }
 
+thaw_status session_score_tokens(batch_scores *out, thaw_session *s, const text_program *text,
+                                 const token_batch *batch, thaw_error *err) {
+    return run_batch(&(predictor){s, text}, batch, out, err);
+}
+
 thaw_status session_predict(thaw_predictions **out, thaw_session *s, const thaw_text *texts,
                             size_t count, thaw_error *err) {
     const port *strings = session_string_input(s->model);

@@ -35,6 +35,12 @@ thaw_status session_run(thaw_tensors **out, thaw_session *s, const thaw_tensors 
 thaw_status session_predict(thaw_predictions **out, thaw_session *s, const thaw_text *texts,
                             size_t count, thaw_error *err);
 
+/* One batch of that, for the model's text program. The scores last until the session next runs. */
+struct text_program;
+thaw_status session_score_tokens(batch_scores *out, thaw_session *s,
+                                 const struct text_program *text, const token_batch *batch,
+                                 thaw_error *err);
+
 /* In predict_strings.c. The first gives the input for the text itself, if the model takes that and
  * not tokens; otherwise NULL. */
 const port *session_string_input(const thaw_model *m);

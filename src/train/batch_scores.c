@@ -1,54 +1,10 @@
 #include "train/batch_scores.h"
 
-#include <string.h>
-
-#include "model/padding.h"
-
-static thaw_status score_padded_run(float *scores, arena *memory, thaw_session *s,
-                                    const padded_run *run, thaw_error *err) {
-    const text_program *text = run->text;
-    tensor inputs[INPUT_ROLES];
-    for (input_role role = 0; role < INPUT_ROLES; role++) {
-        int index = text->inputs.feed_of[role];
-        if (index < 0)
-            continue;
-        inputs[index] = (tensor){text->inputs.feeds[index].type.dtype, run->shape};
-        if (!(inputs[index].data = arena_alloc(memory, tensor_bytes(&inputs[index]), 1)))
-            return arena_fail(memory, err);
-        padded_run_fill(&inputs[index], role, run);
-    }
-    TRY(session_execute(s, text->program, inputs, err));
-    const float *padded = executor_output(&s->executor, text->program, 0)->data;
-    const int32_t *bounds = padded_score_bounds(text, run->batch);
-    for (size_t row = run->first; row < run->first + run->count; row++)
-        for (size_t k = (size_t)bounds[row]; k < (size_t)bounds[row + 1]; k++)
-            memcpy(scores + k * text->width, padded + padded_run_place(run, row, k) * text->width,
-                   text->width * sizeof *scores);
-    return THAW_OK;
-}
-
-thaw_status score_tokens(batch_scores *out, arena *memory, thaw_session *s,
-                         const text_program *text, const batch *b, thaw_error *err) {
+thaw_status score_tokens(batch_scores *out, thaw_session *s, const text_program *text,
+                         const batch *b, thaw_error *err) {
     s->stats.texts += b->examples;
     s->stats.tokens += b->tokens.tokens;
-    if (text->packed) {
-        tensor inputs[PACKED_INPUTS];
-        text_program_packed_inputs(inputs, &b->tokens);
-        TRY(session_execute(s, text->program, inputs, err));
-        *out = (batch_scores){executor_output(&s->executor, text->program, 0)->data, text->width};
-        return THAW_OK;
-    }
-    float *scores =
-        arena_alloc(memory, (size_t)b->targets.shape.dims[0], text->width * sizeof *scores);
-    if (!scores)
-        return arena_fail(memory, err);
-    *out = (batch_scores){scores, text->width};
-    for (size_t first = 0; first < b->tokens.rows;) {
-        padded_run run = padded_run_from(text, &b->tokens, first);
-        TRY(score_padded_run(scores, memory, s, &run, err));
-        first += run.count;
-    }
-    return THAW_OK;
+    return session_score_tokens(out, s, text, &b->tokens, err);
 }
 
 static thaw_status keep_scores(batch_scores *out, arena *memory, const tensor *output,

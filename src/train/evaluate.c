@@ -161,7 +161,7 @@ static thaw_status count_batch(evaluator *v, const size_t *indices, size_t count
     batch_scores scores;
     arena_free(&v->batch_memory);
     TRY(make_batch(&b, v, indices, count, err));
-    TRY(v->text ? score_tokens(&scores, &v->batch_memory, v->session, v->text, &b, err)
+    TRY(v->text ? score_tokens(&scores, v->session, v->text, &b, err)
                 : score_tensors(&scores, &v->batch_memory, v->session, &b, err));
     if (v->tally.width == 0)
         TRY(start_tally(v, scores.width, err));

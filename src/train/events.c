@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "base/checksum.h"
 #include "base/path.h"
 #include "base/proto_writer.h"
+#include "data/records.h"
 #include "train/evaluate.h"
 
 enum { EVENT_WALL_TIME = 1, EVENT_STEP, EVENT_FILE_VERSION, EVENT_SUMMARY = 5, EVENT_SESSION = 7 };
@@ -17,7 +17,7 @@ enum { SESSION_STATUS = 1, SESSION_STARTS = 1 };
 struct event_file {
     FILE *stream;
     path_buffer path;
-    buffer event;
+    buffer event, record;
 };
 
 static struct timespec wall_clock(void) {
@@ -33,17 +33,12 @@ static void begin_event(event_file *f, uint64_t number) {
     proto_put_number(&f->event, EVENT_STEP, number);
 }
 
-static bool write_with_crc(FILE *stream, const void *data, size_t size) {
-    uint32_t crc = crc32c_mask(crc32c(0, data, size));
-    return fwrite(data, size, 1, stream) == 1 && fwrite(&crc, sizeof crc, 1, stream) == 1;
-}
-
 static thaw_status end_event(event_file *f, thaw_error *err) {
-    uint64_t size = f->event.size;
-    if (f->event.failed)
+    f->record.size = 0;
+    record_frame(&f->record, f->event.data, f->event.size);
+    if (f->event.failed || f->record.failed)
         return FAIL_MEMORY(err);
-    if (!write_with_crc(f->stream, &size, sizeof size) ||
-        !write_with_crc(f->stream, f->event.data, size) || fflush(f->stream) != 0)
+    if (fwrite(f->record.data, f->record.size, 1, f->stream) != 1 || fflush(f->stream) != 0)
         return FAIL_ERRNO(err, "cannot write %s", f->path);
     return THAW_OK;
 }
@@ -119,5 +114,6 @@ void events_close(event_file *f) {
     if (f->stream)
         fclose(f->stream);
     buffer_free(&f->event);
+    buffer_free(&f->record);
     free(f);
 }

@@ -215,7 +215,7 @@ static bool keeps_own_labels(const label_list *own, const label_match *match,
     if (match->missing || own->count < 2)
         return false;
     return !match->by_position || e->kind == EXAMPLES_TOKENS ||
-           (e->labels.list.count == own->count && !labels_are_placeholders(own));
+           (e->labels.list.count == own->count && labels_are_named(own));
 }
 
 static thaw_status choose_labels(goal *g, arena *memory, const thaw_model *m,

@@ -88,22 +88,12 @@ thaw_status labels_match_all(label_match *out, arena *memory, const thaw_example
     TRY(labels_match(out, memory, e, own, err));
     if (out->missing)
         return fail_missing(out, e, own, err);
-    if (out->by_position && own->count > 1 && !labels_are_placeholders(own) &&
+    if (out->by_position && own->count > 1 && labels_are_named(own) &&
         number_of(own->names[0]) != 0)
         report_notice(to, "%s: the labels are numbers, so 0 is taken for \"%s\", 1 for \"%s\"%s",
                       examples_name(e), own->names[0], own->names[1],
                       own->count > 2 ? ", and so on" : "");
     return THAW_OK;
-}
-
-bool labels_are_placeholders(const label_list *labels) {
-    for (size_t i = 0; i < labels->count; i++) {
-        char placeholder[32];
-        snprintf(placeholder, sizeof placeholder, "LABEL_%zu", i);
-        if (strcmp(labels->names[i], placeholder) != 0)
-            return false;
-    }
-    return true;
 }
 
 thaw_status labels_number(label_list *out, arena *memory, size_t count, thaw_error *err) {

@@ -22,9 +22,6 @@ thaw_status labels_match_all(label_match *out, arena *memory, const thaw_example
 /* Ends a message with the first few. */
 void labels_append_names(thaw_error *message, const label_list *labels);
 
-/* Whether they are LABEL_0 and on, which stand for no names. */
-bool labels_are_placeholders(const label_list *labels);
-
 /* Makes the labels "0" and on. */
 thaw_status labels_number(label_list *out, arena *memory, size_t count, thaw_error *err);
 

@@ -255,6 +255,8 @@ TEST(other_schemes_are_understood) {
     assert_entities("a b c e d", "PER(a b c)PER(e)LOC(d)");
     LABELS("O", "PER-B", "PER-I", "LOC-B", "LOC-I", "X");
     assert_entities("a b c d", "PER(a b)LOC(c d)");
+    LABELS("O", "B", "M", "E", "I", "S");
+    assert_entities("a b c e a d", "entity(a b c)entity(e)entity(a d)");
 }
 
 TEST(filler_labels_are_hidden_but_a_part_of_speech_is_not) {
