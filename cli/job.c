@@ -109,6 +109,7 @@ void job_print_stats(const job *j) {
 }
 
 void job_close(job *j) {
+    thaw_trainer_free(j->trainer);
     thaw_session_free(j->session);
     thaw_model_free(j->model);
     monitor_free(&j->monitor);

@@ -17,6 +17,7 @@ typedef struct job {
     const arguments *args;
     thaw_model *model;
     thaw_session *session;
+    thaw_trainer *trainer;
     monitor monitor;
     double started, open_seconds;
     thaw_error error;

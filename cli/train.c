@@ -19,8 +19,8 @@ typedef struct training {
     job *job;
     char *checkpoint;
     bool replaces_out;
+    bool may_have_ended; /* There is an OUT, and no checkpoint to resume from. */
     thaw_examples *examples, *eval;
-    thaw_trainer *trainer;
     step_log log;
     int log_errno;
     progress progress;
@@ -36,8 +36,6 @@ static const char *check(const arguments *args) {
         return "give either --epochs or --steps, not both";
     if (args->eval && GIVEN(args, EVAL_SPLIT))
         return "give either --eval or --eval-split, not both";
-    if (args->log && strcmp(args->log, args->out) == 0)
-        return "--log and -o name the same file";
     if (args->precision == THAW_PRECISION_INT8)
         return "train takes --precision fp32 or bf16; convert the trained model to int8";
     if (args->pooling || (args->task && args->task != THAW_TASK_CLASSIFY &&
@@ -64,6 +62,30 @@ static thaw_status check_folder_of(job *j, const char *path) {
     return cause ? fail_writing(j, path, cause) : THAW_OK;
 }
 
+static bool is_same_file(const char *a, const char *b) {
+    struct stat x, y;
+    return strcmp(a, b) == 0 || (stat(a, &x) == 0 && stat(b, &y) == 0 && S_ISREG(x.st_mode) &&
+                                 x.st_dev == y.st_dev && x.st_ino == y.st_ino);
+}
+
+/* Even the model may not be replaced: resuming needs it as it was. */
+static thaw_status check_distinct(training *t) {
+    enum { WRITTEN = 3 };
+    const arguments *args = t->job->args;
+    const struct {
+        const char *role, *path;
+    } files[] = {{"-o", args->out},      {"the checkpoint", t->checkpoint},
+                 {"--log", args->log},   {"the model", args->words.items[WORD_MODEL]},
+                 {"--data", args->data}, {"--eval", args->eval}};
+    for (size_t a = 0; a < WRITTEN; a++)
+        for (size_t b = a + 1; files[a].path && b < sizeof files / sizeof *files; b++)
+            if (files[b].path && is_same_file(files[a].path, files[b].path))
+                return job_fail(t->job, THAW_ERROR_IO,
+                                "%s and %s are the same file, %s; write to another name",
+                                files[a].role, files[b].role, files[a].path);
+    return THAW_OK;
+}
+
 static thaw_status check_out(training *t) {
     job *j = t->job;
     const char *out = j->args->out;
@@ -77,9 +99,9 @@ static thaw_status check_out(training *t) {
     t->replaces_out = forces || is_file(t->checkpoint);
     if (access(out, F_OK) == 0 && !is_file(out))
         return job_fail(j, THAW_ERROR_IO, "%s exists, and is not a regular file", out);
-    if (is_file(out) && !t->replaces_out)
-        return job_fail(j, THAW_ERROR_IO, "%s already exists%s; pass --force to replace it", out,
-                        resumes ? " and has no checkpoint, as after a run that has ended" : "");
+    t->may_have_ended = is_file(out) && !t->replaces_out;
+    if (t->may_have_ended && !resumes)
+        return job_fail(j, THAW_ERROR_IO, "%s already exists; pass --force to replace it", out);
     return check_folder_of(j, out);
 }
 
@@ -135,7 +157,7 @@ static thaw_status compile(training *t) {
     options.threads = args->threads;
     options.notice = monitor_notice;
     options.user = &j->monitor;
-    return thaw_model_compile(&t->trainer, j->model, &options, &j->error);
+    return thaw_model_compile(&j->trainer, j->model, &options, &j->error);
 }
 
 static bool after_step(void *user, const thaw_fit_event *event) {
@@ -151,9 +173,8 @@ static bool after_step(void *user, const thaw_fit_event *event) {
     return false;
 }
 
-static thaw_status fit(training *t) {
-    job *j = t->job;
-    const arguments *args = j->args;
+static thaw_fit_options fit_options(training *t) {
+    const arguments *args = t->job->args;
     thaw_fit_options options = THAW_FIT_OPTIONS_INIT;
     options.warmup_steps = GIVEN(args, WARMUP_STEPS) ? (int64_t)args->warmup_steps : THAW_DEFAULT;
     options.epochs = args->epochs;
@@ -170,7 +191,21 @@ static thaw_status fit(training *t) {
     options.logdir = args->logdir;
     options.callback = after_step;
     options.user = t;
-    thaw_status status = thaw_trainer_fit(t->trainer, t->examples, &options, &j->error);
+    return options;
+}
+
+static thaw_status check_ended(training *t) {
+    job *j = t->job;
+    thaw_fit_options options = fit_options(t);
+    TRY(thaw_trainer_check_result(j->trainer, t->examples, &options, j->args->out, &j->error));
+    say("this run has ended already, and %s is its result", j->args->out);
+    return THAW_OK;
+}
+
+static thaw_status fit(training *t) {
+    job *j = t->job;
+    thaw_fit_options options = fit_options(t);
+    thaw_status status = thaw_trainer_fit(j->trainer, t->examples, &options, &j->error);
     status_clear();
     if (status != THAW_ERROR_CANCELLED)
         return status;
@@ -184,7 +219,7 @@ static thaw_status save(training *t) {
     job *j = t->job;
     thaw_save_options options = THAW_SAVE_OPTIONS_INIT;
     options.replace = t->replaces_out;
-    TRY(thaw_trainer_save(t->trainer, j->args->out, &options, &j->error));
+    TRY(thaw_trainer_save(j->trainer, j->args->out, &options, &j->error));
     if (unlink(t->checkpoint) != 0 && errno != ENOENT)
         say("cannot remove %s: %s", t->checkpoint, strerror(errno));
     return THAW_OK;
@@ -193,11 +228,14 @@ static thaw_status save(training *t) {
 static thaw_status work(training *t) {
     job *j = t->job;
     const arguments *args = j->args;
+    TRY(check_distinct(t));
     TRY(check_out(t));
     if (args->log)
         TRY(check_log(j, args->log));
     TRY(read_examples(t));
     TRY(compile(t));
+    if (t->may_have_ended)
+        return check_ended(t);
     TRY(fit(t));
     return save(t);
 }
@@ -208,7 +246,6 @@ static thaw_status train(job *j) {
     snprintf(t.checkpoint, size, "%s" CHECKPOINT_ENDING, j->args->out);
     thaw_status status = work(&t);
     step_log_close(&t.log);
-    thaw_trainer_free(t.trainer);
     thaw_examples_free(t.eval);
     thaw_examples_free(t.examples);
     free(t.checkpoint);

@@ -72,8 +72,10 @@ typedef struct thaw_fit_event {
     const thaw_evaluation *evaluation; /* At the end of an epoch, given data for it; else NULL. */
 } thaw_fit_event;
 
-/* Called after each step. Return false to stop: a checkpoint is written, if one was asked for, and
- * the fit returns THAW_ERROR_CANCELLED. */
+/* Called after each step, on the thread of the fit. The event and its evaluation last only for the
+ * call. Of the trainer's functions, it may use thaw_trainer_model() and thaw_trainer_save().
+ * Return false to stop: a checkpoint is written, if one was asked for, and the fit returns
+ * THAW_ERROR_CANCELLED. */
 typedef bool (*thaw_fit_fn)(void *user, const thaw_fit_event *event);
 
 typedef struct thaw_fit_options {
@@ -93,7 +95,7 @@ typedef struct thaw_fit_options {
     /* The file to keep the state of training in. Remove it once the trained model is saved. */
     const char *checkpoint;
     double checkpoint_seconds; /* Between two checkpoints. */
-    bool resume;               /* Go on from `checkpoint`, if it exists, and do not discard it. */
+    bool resume; /* Go on from `checkpoint`, if it exists, with this or a new trainer. */
 
     const char *logdir; /* A folder for TensorBoard's event files. */
     thaw_fit_fn callback;
@@ -109,6 +111,13 @@ typedef struct thaw_fit_options {
  * give the same weights, on any number of threads. */
 THAW_API thaw_status thaw_trainer_fit(thaw_trainer *trainer, const thaw_examples *examples,
                                       const thaw_fit_options *options, thaw_error *err);
+
+/* For a program that was killed, and finds its result but no checkpoint. Succeeds if the file at
+ * `path` was saved at the end of that very fit, which must have had a `checkpoint`. Any other model
+ * is THAW_ERROR_DATA, with what differs. It does not train. */
+THAW_API thaw_status thaw_trainer_check_result(thaw_trainer *trainer, const thaw_examples *examples,
+                                               const thaw_fit_options *options, const char *path,
+                                               thaw_error *err);
 
 /* A model with the weights as they are now, to predict with, evaluate or save. It outlives the
  * trainer, and later training does not change it. */

@@ -18,13 +18,27 @@ void thaw_trainer_free(thaw_trainer *trainer) {
     trainer_free(trainer);
 }
 
+static thaw_status read_fit_options(thaw_fit_options *out, const thaw_fit_options *options,
+                                    thaw_error *err) {
+    *out = (thaw_fit_options)THAW_FIT_OPTIONS_INIT;
+    return options ? options_read(out, sizeof *out, options, err) : THAW_OK;
+}
+
 thaw_status thaw_trainer_fit(thaw_trainer *trainer, const thaw_examples *examples,
                              const thaw_fit_options *options, thaw_error *err) {
     REQUIRE(trainer && examples, err);
-    thaw_fit_options given = THAW_FIT_OPTIONS_INIT;
-    if (options)
-        TRY(options_read(&given, sizeof given, options, err));
+    thaw_fit_options given;
+    TRY(read_fit_options(&given, options, err));
     return fit_run(trainer, examples, &given, err);
+}
+
+thaw_status thaw_trainer_check_result(thaw_trainer *trainer, const thaw_examples *examples,
+                                      const thaw_fit_options *options, const char *path,
+                                      thaw_error *err) {
+    REQUIRE(trainer && examples && path, err);
+    thaw_fit_options given;
+    TRY(read_fit_options(&given, options, err));
+    return fit_check_result(trainer, examples, &given, path, err);
 }
 
 thaw_status thaw_trainer_model(thaw_model **out, const thaw_trainer *trainer, thaw_error *err) {

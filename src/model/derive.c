@@ -189,6 +189,7 @@ static thaw_status copy_settings(thaw_model *m, const thaw_model *source, thaw_e
             m->text.roles[role] = NULL;
     }
     m->training = source->training;
+    m->training.run = NULL;
     memset(&m->training.frozen, 0, sizeof m->training.frozen);
     for (size_t i = 0; i < source->training.frozen.count; i++)
         if (!VEC_PUSH(&m->training.frozen, source->training.frozen.items[i]))

@@ -48,6 +48,7 @@ typedef struct training_hints {
     thaw_optimizer optimizer;
     double learning_rate;
     const char *unfollowed; /* What it asks for and training does not do, as a list in words. */
+    const char *run;        /* The record of the fit that gave exactly this model, as JSON. */
 } training_hints;
 
 struct thaw_model {

@@ -173,32 +173,56 @@ static bool is_called(const char *key, const char *name) {
            (end == size || key[end - size - 1] == '/');
 }
 
+static bool is_counter(const weight *w) {
+    return (w->role == ROLE_OPTIMIZER || w->role == ROLE_COUNTER) && w->shape.rank == 0 &&
+           w->dtype != THAW_STRING;
+}
+
 static const weight *find_counter(const thaw_model *m, const char *name) {
     for (size_t i = 0; i < m->weights.count; i++) {
         const weight *w = m->weights.items[i];
-        if ((w->role == ROLE_OPTIMIZER || w->role == ROLE_COUNTER) && w->shape.rank == 0 &&
-            w->dtype != THAW_STRING && is_called(w->name, name))
+        if (is_counter(w) && is_called(w->name, name))
             return w;
     }
     return NULL;
 }
 
+/* A count that makes no sense leaves `steps` as it is. */
+static thaw_status read_counter(uint64_t *steps, const weight *w, thaw_error *err) {
+    double count;
+    TRY(weight_load(w, THAW_FLOAT64, &count, err));
+    if (is_called(w->name, "beta2_power")) /* It is ready for the next update. */
+        count = round(log(count) / log(0.999)) - 1;
+    if (count >= 0 && count < 0x1p53)
+        *steps = (uint64_t)count;
+    return THAW_OK;
+}
+
 /* The optimizer's own count comes before the training loop's. */
-static thaw_status count_steps(uint64_t *steps, const thaw_model *m, thaw_error *err) {
+static thaw_status count_shared_steps(uint64_t *steps, const thaw_model *m, thaw_error *err) {
     static const char *const names[] = {"iter",        "_iterations", "iterations",
                                         "beta2_power", "global_step", "step"};
     *steps = MANY_STEPS;
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const weight *w = find_counter(m, names[i]);
-        double count;
-        if (!w)
+        if (w)
+            return read_counter(steps, w, err);
+    }
+    return THAW_OK;
+}
+
+static thaw_status count_steps(adam_state *s, const thaw_model *m, thaw_error *err) {
+    uint64_t shared;
+    TRY(count_shared_steps(&shared, m, err));
+    for (size_t i = 0; i < m->weights.count; i++)
+        s->slots[i].steps = shared;
+    for (size_t i = 0; i < m->weights.count; i++) {
+        const weight *w = m->weights.items[i];
+        if (!is_counter(w) || !path_ends_with(w->name, "/" ADAM_STEPS_SLOT))
             continue;
-        TRY(weight_load(w, THAW_FLOAT64, &count, err));
-        if (is_called(w->name, "beta2_power")) /* It is ready for the next update. */
-            count = round(log(count) / log(0.999)) - 1;
-        if (count >= 0 && count < 0x1p53)
-            *steps = (uint64_t)count;
-        break;
+        adam_slots *owner = find(s, w->name, strlen(w->name) - strlen("/" ADAM_STEPS_SLOT));
+        if (owner)
+            TRY(read_counter(&owner->steps, w, err));
     }
     return THAW_OK;
 }
@@ -215,7 +239,7 @@ thaw_status adam_state_find(adam_state *out, const thaw_model *m, thaw_error *er
     for (size_t i = 0; i < m->weights.count; i++)
         pair_by_key(out, &out->slots[i]);
     TRY(pair_by_objects(out, m, err));
-    return count_steps(&out->steps, m, err);
+    return count_steps(out, m, err);
 }
 
 void adam_state_free(adam_state *s) {

@@ -5,17 +5,20 @@
 #include "base/name_table.h"
 #include "model/model.h"
 
+/* In thaw's own checkpoints, each weight has its own count of updates, under this slot's name. */
+#define ADAM_STEPS_SLOT "adam_steps"
+
 enum { ADAM_FIRST, ADAM_SECOND, ADAM_MOMENTS };
 
 typedef struct adam_slots {
     const weight *variable;
     const weight *moments[ADAM_MOMENTS]; /* Of its shape. */
+    uint64_t steps; /* The updates that they have had, for the correction of their bias. */
 } adam_slots;
 
 typedef struct adam_state {
     adam_slots *slots; /* One for each of the model's weights, in their order. */
     name_table by_name;
-    uint64_t steps; /* The updates that the moments have had, for the correction of their bias. */
 } adam_state;
 
 /* Free `out` whatever the outcome. */

@@ -24,6 +24,7 @@ typedef struct parameter {
     size_t count;
     float *values;
     float *first_moment, *second_moment; /* Adam's, starting as zeros; otherwise NULL. */
+    uint64_t earlier_updates;            /* That those had before this engine's first. */
 } parameter;
 
 typedef struct engine engine;
@@ -36,6 +37,9 @@ void engine_free(engine *e);
 
 /* The caller may write to their numbers before the first batch, and read them between updates. */
 const parameter *engine_parameters(const engine *e, size_t *count);
+
+/* For moments that the caller has taken from elsewhere. */
+void engine_set_earlier_updates(engine *e, size_t index, uint64_t count);
 
 /* Adds to the gradients that of the batch's summed loss over `total`, and gives that loss. `total`
  * is the `counted` of all the batches of this update. Dropout depends on `seed` alone. A failure

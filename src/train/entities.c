@@ -26,8 +26,8 @@ thaw_status entity_tally_start(entity_tally *out, arena *memory, const label_lis
         if (!tag_read(&meaning, tags->names[i], scheme, memory))
             return arena_fail(memory, err);
         entity_tag *tag = &out->tags[i];
-        *tag = (entity_tag){0, meaning.begins || scheme == SCHEME_WORDS, meaning.ends,
-                            meaning.filler};
+        *tag =
+            (entity_tag){0, meaning.begins || scheme == SCHEME_WORDS, meaning.ends, meaning.filler};
         if (meaning.type && !(tag->type = number_type(&out->types, memory, meaning.type)))
             return arena_fail(memory, err);
     }

@@ -10,8 +10,10 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "base/fingerprint.h"
 #include "base/output_file.h"
 #include "base/path.h"
 #include "base/system.h"
@@ -60,10 +62,18 @@ static thaw_status prepare_data(fit *f, thaw_error *err) {
     return THAW_OK;
 }
 
+static uint64_t fingerprint_path(const char *path) {
+    return path ? fingerprint64(path, strlen(path)) : 0;
+}
+
 static thaw_status find_start(fit *f, thaw_error *err) {
     thaw_trainer *t = f->trainer;
     const char *path = f->options.checkpoint;
     f->has_checkpoint = f->options.resume && path_is_file(path);
+    if (f->has_checkpoint && t->unfinished.checkpoint == fingerprint_path(path))
+        f->checkpoint.updates_before = t->unfinished.updates_before;
+    if (path)
+        TRY(resume_describe_run(&f->checkpoint, err));
     TRY(trainer_start(t, f->has_checkpoint ? NULL : &t->reporter, err));
     if (f->has_checkpoint) {
         TRY(resume_read(&f->at, &f->checkpoint, err));
@@ -125,6 +135,15 @@ static thaw_status stop(fit *f, thaw_error *err) {
     return FAIL(err, THAW_ERROR_CANCELLED,
                 "training was stopped after step %" PRIu64 " of %" PRId64, f->at.step,
                 f->options.steps);
+}
+
+/* A later batch, or an evaluation, may need more memory than any before it. */
+static thaw_status keep_work(fit *f, thaw_status failure, thaw_error *err) {
+    if (failure == THAW_ERROR_MEMORY && f->options.checkpoint && f->at.step > f->saved_step &&
+        check_weights(f, NULL) == THAW_OK && save(f, NULL) == THAW_OK)
+        error_append(err, ". %s holds the model after step %" PRIu64 ", to resume from",
+                     f->options.checkpoint, f->saved_step);
+    return failure;
 }
 
 /* ---- One step ---- */
@@ -210,8 +229,7 @@ static thaw_status take_step(thaw_fit_event *event, fit *f, thaw_error *err) {
     event->seconds = system_seconds() - started;
     TRY(save_if_due(f, err));
     started = system_seconds();
-    event->gradient_norm =
-        engine_update(t->engine, event->learning_rate, t->earlier_updates + t->updates + 1);
+    event->gradient_norm = engine_update(t->engine, event->learning_rate, t->updates + 1);
     if (!isfinite(event->gradient_norm))
         return fail_diverged(f, "the gradients are", f->at.step + 1, err);
     event->seconds += system_seconds() - started;
@@ -237,17 +255,19 @@ static thaw_status evaluate(thaw_evaluation **out, const fit *f, thaw_error *err
     return status;
 }
 
+/* The step is reported even if its evaluation fails, since a checkpoint may follow. */
 static thaw_status report(bool *goes_on, fit *f, thaw_fit_event event, thaw_error *err) {
     thaw_evaluation *evaluation = NULL;
+    thaw_status evaluated = THAW_OK;
     if (event.ends_epoch && (f->eval_data || f->order.held_out_count > 0))
-        TRY(evaluate(&evaluation, f, err));
+        evaluated = evaluate(&evaluation, f, err);
     event.evaluation = evaluation;
     thaw_status status =
         f->events ? events_add(f->events, f->trainer->updates, &event, err) : THAW_OK;
     if (status == THAW_OK && f->options.callback)
         *goes_on = f->options.callback(f->options.user, &event);
     evaluation_free(evaluation);
-    return status;
+    return status == THAW_OK ? keep_work(f, evaluated, err) : status;
 }
 
 static thaw_status take_steps(fit *f, thaw_error *err) {
@@ -259,7 +279,7 @@ static thaw_status take_steps(fit *f, thaw_error *err) {
         thaw_status status = take_step(&event, f, err);
         if (status != THAW_OK) {
             engine_discard(f->trainer->engine);
-            return status;
+            return keep_work(f, status, err);
         }
         bool goes_on = true;
         TRY(report(&goes_on, f, event, err));
@@ -270,6 +290,7 @@ static thaw_status take_steps(fit *f, thaw_error *err) {
 }
 
 static thaw_status run_fit(fit *f, thaw_error *err) {
+    thaw_trainer *t = f->trainer;
     TRY(recipe_check_fit(&f->options, err));
     if (f->options.checkpoint) {
         TRY(output_file_check(f->options.checkpoint, true, err));
@@ -277,20 +298,50 @@ static thaw_status run_fit(fit *f, thaw_error *err) {
     }
     TRY(prepare_data(f, err));
     TRY(find_start(f, err));
+    buffer_free(&t->ended_run);
+    t->unfinished.checkpoint = fingerprint_path(f->options.checkpoint);
+    t->unfinished.updates_before = f->checkpoint.updates_before;
     if (f->options.logdir)
-        TRY(events_open(&f->events, f->options.logdir, f->trainer->updates + 1, err));
-    return take_steps(f, err);
+        TRY(events_open(&f->events, f->options.logdir, t->updates + 1, err));
+    TRY(take_steps(f, err));
+    t->unfinished.checkpoint = 0;
+    t->ended_run = f->checkpoint.run;
+    f->checkpoint.run = (buffer){0};
+    return THAW_OK;
+}
+
+static void begin(fit *f, thaw_trainer *t, const thaw_examples *examples,
+                  const thaw_fit_options *options) {
+    *f = (fit){t, examples, *options, {.meter = t->source->meter, .use = THAW_MEMORY_BUFFERS}};
+    f->checkpoint = (resume_file){t, examples, &f->options, t->updates};
+}
+
+static thaw_status finish(fit *f, thaw_status status) {
+    events_close(f->events);
+    resume_free(&f->checkpoint);
+    dataset_free(f->eval_data);
+    dataset_free(f->data);
+    arena_free(&f->memory);
+    return status;
 }
 
 thaw_status fit_run(thaw_trainer *t, const thaw_examples *examples, const thaw_fit_options *options,
                     thaw_error *err) {
-    fit f = {t, examples, *options, {.meter = t->source->meter, .use = THAW_MEMORY_BUFFERS}};
-    f.checkpoint = (resume_file){t, examples, &f.options, t->updates};
-    thaw_status status = run_fit(&f, err);
-    events_close(f.events);
-    resume_free(&f.checkpoint);
-    dataset_free(f.eval_data);
-    dataset_free(f.data);
-    arena_free(&f.memory);
-    return status;
+    fit f;
+    begin(&f, t, examples, options);
+    return finish(&f, run_fit(&f, err));
+}
+
+static thaw_status check_result(fit *f, const char *path, thaw_error *err) {
+    TRY(recipe_check_fit(&f->options, err));
+    TRY(prepare_data(f, err));
+    TRY(resume_describe_run(&f->checkpoint, err));
+    return resume_check_result(&f->checkpoint, path, err);
+}
+
+thaw_status fit_check_result(thaw_trainer *t, const thaw_examples *examples,
+                             const thaw_fit_options *options, const char *path, thaw_error *err) {
+    fit f;
+    begin(&f, t, examples, options);
+    return finish(&f, check_result(&f, path, err));
 }

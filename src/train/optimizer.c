@@ -15,9 +15,10 @@ void optimizer_apply(const optimizer *o, compute on, const optimizer_step *step,
                      const float *gradient) {
     double rate = step->learning_rate, root_scale = 1;
     if (optimizer_has_moments(o)) {
+        double number = (double)(p->earlier_updates + step->number);
         /* The two Adams differ in whether epsilon is added before this correction, or after. */
-        double root = sqrt(1 - pow(ADAM_BETA_2, (double)step->number));
-        rate /= 1 - pow(ADAM_BETA_1, (double)step->number);
+        double root = sqrt(1 - pow(ADAM_BETA_2, number));
+        rate /= 1 - pow(ADAM_BETA_1, number);
         if (o->kind == THAW_OPTIMIZER_ADAM)
             rate *= root;
         else

@@ -12,9 +12,8 @@
 #include "train/adam_state.h"
 #include "train/recipe.h"
 
-/* The moments and their count are named as in TensorFlow, so that adam_state_find() knows them, and
- * a checkpoint can be the model of a new run too. */
-#define STEPS_NAME "training/iter"
+/* The moments are named as in TensorFlow, so that adam_state_find() knows them, and a checkpoint
+ * can be the model of a new run too. */
 #define STATE_NAME "training/state"
 static const char *const moment_names[ADAM_MOMENTS] = {"adam_m", "adam_v"};
 
@@ -70,9 +69,7 @@ static thaw_status fingerprint_model(uint64_t *out, const thaw_model *m, thaw_er
     return status;
 }
 
-static thaw_status describe_run(resume_file *f, thaw_error *err) {
-    if (f->run.size > 0)
-        return THAW_OK;
+thaw_status resume_describe_run(resume_file *f, thaw_error *err) {
     const thaw_trainer *t = f->trainer;
     uint64_t model;
     TRY(fingerprint_model(&model, t->source, err));
@@ -95,24 +92,25 @@ static thaw_status add_state(thaw_model *m, weight w, thaw_error *err) {
     return w.name ? model_add_weight(&added, m, &w, err) : arena_fail(&m->memory, err);
 }
 
-static thaw_status add_moments(thaw_model *m, const engine *e, thaw_error *err) {
-    size_t count;
-    const parameter *parameters = engine_parameters(e, &count);
-    for (const parameter *p = parameters; p < parameters + count; p++)
-        for (int moment = 0; moment < ADAM_MOMENTS && moment_of(p, moment); moment++) {
-            weight w = {arena_printf(&m->memory, "%s/%s", p->source->name, moment_names[moment]),
-                        .dtype = THAW_FLOAT32, .shape = p->source->shape,
-                        .data = moment_of(p, moment)};
-            TRY(add_state(m, w, err));
-        }
-    return THAW_OK;
+static thaw_status add_slots(thaw_model *m, const parameter *p, uint64_t updates, thaw_error *err) {
+    const char *name = p->source->name;
+    for (int moment = 0; moment < ADAM_MOMENTS; moment++) {
+        weight w = {arena_printf(&m->memory, "%s/%s", name, moment_names[moment]),
+                    .dtype = THAW_FLOAT32, .shape = p->source->shape, .data = moment_of(p, moment)};
+        TRY(add_state(m, w, err));
+    }
+    int64_t steps = (int64_t)(p->earlier_updates + updates);
+    weight w = {arena_printf(&m->memory, "%s/" ADAM_STEPS_SLOT, name), .dtype = THAW_INT64,
+                .data = arena_copy(&m->memory, &steps, sizeof steps)};
+    return w.data ? add_state(m, w, err) : arena_fail(&m->memory, err);
 }
 
 static thaw_status save(thaw_model *m, const resume_file *f, const buffer *state, thaw_error *err) {
-    const thaw_trainer *t = f->trainer;
-    int64_t steps = (int64_t)(t->earlier_updates + t->updates);
-    TRY(add_moments(m, t->engine, err));
-    TRY(add_state(m, (weight){STEPS_NAME, .dtype = THAW_INT64, .data = &steps}, err));
+    size_t count;
+    const parameter *parameters = engine_parameters(f->trainer->engine, &count);
+    for (const parameter *p = parameters; p < parameters + count; p++)
+        if (p->first_moment)
+            TRY(add_slots(m, p, f->trainer->updates, err));
     TRY(add_state(m,
                   (weight){STATE_NAME, .dtype = THAW_UINT8, .shape = {1, {(int64_t)state->size}},
                            .data = state->data},
@@ -121,7 +119,6 @@ static thaw_status save(thaw_model *m, const resume_file *f, const buffer *state
 }
 
 thaw_status resume_write(resume_file *f, const fit_position *at, thaw_error *err) {
-    TRY(describe_run(f, err));
     thaw_model *m;
     TRY(trainer_model(&m, f->trainer, true, err));
     buffer state = {0};
@@ -158,7 +155,10 @@ static const weight *find_saved(const reading *r, const char *name) {
 
 static thaw_status open_saved(reading *r, const char *path, thaw_error *err) {
     TRY(model_create(&r->saved, path, 0, err));
-    TRY(native_import(r->saved, path, &(import_options){.skip_tokenizer = true}, err));
+    return native_import(r->saved, path, &(import_options){.skip_tokenizer = true}, err);
+}
+
+static thaw_status read_state(reading *r, const char *path, thaw_error *err) {
     for (size_t i = 0; i < r->saved->weights.count; i++) {
         const char *name = r->saved->weights.items[i]->name;
         if (!name_table_put(&r->by_name, name, strlen(name), i))
@@ -178,11 +178,7 @@ static const char *shown(json_object *setting) {
     return json_object_to_json_string_ext(setting, JSON_C_TO_STRING_NOSLASHESCAPE);
 }
 
-static thaw_status check_same_run(reading *r, thaw_error *err) {
-    json_object *saved = json_member(r->state, "run", json_type_object);
-    if (!saved)
-        return fail_foreign(r, STATE_NAME, err);
-    TRY(describe_run(r->file, err));
+static thaw_status check_same_run(reading *r, json_object *saved, thaw_error *err) {
     TRY(json_parse(&r->run, r->file->run.data, r->file->run.size, THAW_ERROR_MEMORY, err));
     if (json_object_equal(saved, r->run))
         return THAW_OK;
@@ -237,8 +233,13 @@ static thaw_status read_parameters(const reading *r, bool only_checks, thaw_erro
 }
 
 static thaw_status restore(fit_position *at, reading *r, thaw_error *err) {
-    TRY(open_saved(r, r->file->options->checkpoint, err));
-    TRY(check_same_run(r, err));
+    const char *path = r->file->options->checkpoint;
+    TRY(open_saved(r, path, err));
+    TRY(read_state(r, path, err));
+    json_object *saved_run = json_member(r->state, "run", json_type_object);
+    if (!saved_run)
+        return fail_foreign(r, STATE_NAME, err);
+    TRY(check_same_run(r, saved_run, err));
     TRY(read_position(at, r, err));
     TRY(read_parameters(r, true, err));
     TRY(read_parameters(r, false, err));
@@ -246,14 +247,47 @@ static thaw_status restore(fit_position *at, reading *r, thaw_error *err) {
     return THAW_OK;
 }
 
+static thaw_status finish_reading(reading *r, thaw_status status) {
+    json_object_put(r->state);
+    json_object_put(r->run);
+    name_table_free(&r->by_name);
+    model_release(r->saved);
+    return status;
+}
+
 thaw_status resume_read(fit_position *at, resume_file *f, thaw_error *err) {
     reading r = {f};
-    thaw_status status = restore(at, &r, err);
-    json_object_put(r.state);
-    json_object_put(r.run);
-    name_table_free(&r.by_name);
-    model_release(r.saved);
-    return status;
+    return finish_reading(&r, restore(at, &r, err));
+}
+
+/* ---- The result of a run that has ended ---- */
+
+static thaw_status fail_no_result(const char *path, thaw_error *err) {
+    return FAIL(err, THAW_ERROR_DATA,
+                "%s already exists, and is not the result of training; pass --force to replace it",
+                path);
+}
+
+static thaw_status check_result(reading *r, const char *path, thaw_error *err) {
+    if (path_is_file(path) && !native_is_file(path))
+        return fail_no_result(path, err);
+    TRY(open_saved(r, path, err));
+    const char *run = r->saved->training.run;
+    if (!run || json_parse(&r->state, run, strlen(run), THAW_ERROR_MODEL, NULL) != THAW_OK ||
+        !json_object_is_type(r->state, json_type_object))
+        return fail_no_result(path, err);
+    TRY(check_same_run(r, r->state, err));
+    for (size_t i = 0; i < r->saved->weights.count; i++) {
+        const weight *w = r->saved->weights.items[i];
+        if (dtype_is_float(w->dtype))
+            TRY(weight_stream(w, w->dtype, 1, NULL, NULL, err));
+    }
+    return THAW_OK;
+}
+
+thaw_status resume_check_result(resume_file *f, const char *path, thaw_error *err) {
+    reading r = {f};
+    return finish_reading(&r, check_result(&r, path, err));
 }
 
 void resume_free(resume_file *f) {

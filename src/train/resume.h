@@ -18,14 +18,20 @@ typedef struct resume_file {
     const thaw_examples *examples;
     const thaw_fit_options *options; /* Settled. They name the file. */
     uint64_t updates_before;         /* The trainer's, in earlier fits. */
-    buffer run;                      /* The record, as JSON, once it has been needed. */
+    buffer run;                      /* The record, as JSON. */
 } resume_file;
+
+/* Makes the record, which the rest need. It reads all of the source's weights. */
+thaw_status resume_describe_run(resume_file *f, thaw_error *err);
 
 thaw_status resume_write(resume_file *f, const fit_position *at, thaw_error *err);
 
 /* Restores the trainer's weights and moments. A checkpoint of another run is THAW_ERROR_DATA, says
  * what differs, and changes nothing. */
 thaw_status resume_read(fit_position *at, resume_file *f, thaw_error *err);
+
+/* Fails in the same way unless `path` is the sound result of this run. */
+thaw_status resume_check_result(resume_file *f, const char *path, thaw_error *err);
 
 void resume_free(resume_file *f);
 

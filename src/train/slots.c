@@ -32,6 +32,7 @@ static void report_fresh_start(const thaw_model *m, const reporter *to) {
 static thaw_status take_up(thaw_trainer *t, const adam_state *state, const reporter *to,
                            thaw_error *err) {
     size_t count, wanted = 0, taken = 0;
+    uint64_t steps = 0;
     const parameter *parameters = engine_parameters(t->engine, &count);
     for (const parameter *p = parameters; p < parameters + count; p++) {
         if (!p->first_moment)
@@ -42,15 +43,16 @@ static thaw_status take_up(thaw_trainer *t, const adam_state *state, const repor
             continue;
         TRY(weight_load(slots->moments[ADAM_FIRST], THAW_FLOAT32, p->first_moment, err));
         TRY(weight_load(slots->moments[ADAM_SECOND], THAW_FLOAT32, p->second_moment, err));
+        engine_set_earlier_updates(t->engine, (size_t)(p - parameters), slots->steps);
+        steps = slots->steps > steps ? slots->steps : steps;
         taken++;
     }
     if (taken == 0) {
         report_fresh_start(t->source, to);
         return THAW_OK;
     }
-    t->earlier_updates = state->steps;
     report_notice(to, "%s: taking up Adam's slots for %zu of %zu weights, after %" PRIu64 " steps",
-                  t->source->name, taken, wanted, state->steps);
+                  t->source->name, taken, wanted, steps);
     return THAW_OK;
 }
 

@@ -43,6 +43,7 @@ thaw_status trainer_create(thaw_trainer **out, thaw_model *m, const thaw_compile
 void trainer_free(thaw_trainer *t) {
     if (!t)
         return;
+    buffer_free(&t->ended_run);
     engine_free(t->engine);
     model_release(t->model);
     arena_free(&t->memory);
@@ -65,7 +66,7 @@ static thaw_status usual_length(int *max_tokens, const thaw_model *m, examples_k
 
 static thaw_status adopt(thaw_trainer *t, thaw_model *fitted, examples_kind kind, thaw_error *err) {
     int max_tokens = t->options.max_tokens;
-    if (max_tokens == 0)
+    if (max_tokens == 0 && trainer_has_encoder(t))
         TRY(usual_length(&max_tokens, fitted, kind, err));
     TRY(model_derive(&t->model, fitted, &(derivation){0}, err));
     t->model->text.max_tokens = max_tokens;
@@ -117,6 +118,15 @@ thaw_status trainer_start(thaw_trainer *t, const reporter *to, thaw_error *err) 
     return status;
 }
 
+static thaw_status record_run(thaw_model **m, const buffer *run, thaw_error *err) {
+    if (run->size == 0 || ((*m)->training.run = arena_strdup(&(*m)->memory, run->data)))
+        return THAW_OK;
+    thaw_status status = arena_fail(&(*m)->memory, err);
+    model_release(*m);
+    *m = NULL;
+    return status;
+}
+
 thaw_status trainer_model(thaw_model **out, const thaw_trainer *t, bool borrows, thaw_error *err) {
     *out = NULL;
     if (!t->engine) {
@@ -133,5 +143,5 @@ thaw_status trainer_model(thaw_model **out, const thaw_trainer *t, bool borrows,
         changes[i] = (new_values){parameters[i].source, parameters[i].values};
     thaw_status status = model_derive(out, t->model, &(derivation){changes, count, borrows}, err);
     free(changes);
-    return status;
+    return status == THAW_OK ? record_run(out, &t->ended_run, err) : status;
 }

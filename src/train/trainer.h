@@ -16,8 +16,12 @@ struct thaw_trainer {
     thaw_model *model;            /* With the head that the goal needs. */
     engine *engine;
 
-    uint64_t updates;         /* In all fits. */
-    uint64_t earlier_updates; /* Those that Adam's moments had when they were taken up. */
+    uint64_t updates; /* In all fits. */
+    struct {
+        uint64_t checkpoint; /* The fingerprint of its path, or 0 if there is no such fit. */
+        uint64_t updates_before;
+    } unfinished;     /* A last fit that has not reached its end, and may be resumed. */
+    buffer ended_run; /* The record of a fit with a checkpoint, if the weights are its result. */
 };
 
 thaw_status trainer_create(thaw_trainer **out, thaw_model *m, const thaw_compile_options *options,

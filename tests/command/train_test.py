@@ -7,6 +7,7 @@ import math
 import os
 import pty
 import random
+import re
 import shutil
 import signal
 import struct
@@ -124,10 +125,12 @@ class Tasks(TrainTest):
         facts = printed("inspect", self.out)
         self.assertEqual((facts["task"], facts["labels"]), ("classify", ["fine", "poor"]))
         self.assertNotIn("optimizer", {tensor["role"] for tensor in facts["tensors"].values()})
-        usual = self.out.read_bytes()
+        losses = self.logged("loss")
+        usual = self.out.rename(self.scratch / "usual.thaw")
         spelt = "--optimizer adamw --weight-decay 0.01 --clip-norm 1 --epsilon 1e-8 --dropout 0.1"
         self.train(ENCODER, "--force", *spelt.split())
-        self.assertEqual(self.out.read_bytes(), usual)
+        self.assertEqual(printed("diff", usual, self.out)["different"], [])
+        self.assertEqual(self.logged("loss"), losses)
 
     def test_long_texts_are_cut_at_a_length_that_the_result_keeps(self):
         model = with_positions(300, self.scratch / "long")
@@ -195,6 +198,14 @@ class Tasks(TrainTest):
         self.train(FIXTURES / "keras/trained.keras", "--force", "--lr", "0.05", "--epochs", "20")
         self.assertEqual(self.scores()["accuracy"], 1)
 
+    def test_keras_that_takes_strings_learns_from_a_table(self):
+        want = json.loads((FIXTURES / "saved/vectorized.json").read_text())
+        rows = zip(want["texts"], want["labels"])
+        self.data = self.write("a.csv", "text,label\n" + "".join(f'"{t}",{n}\n' for t, n in rows))
+        self.train(FIXTURES / "saved/vectorized", *"--epochs 4 --optimizer sgd --lr 0.5".split())
+        self.assert_agrees(self.logged("loss"), want["losses"])
+        self.assertLess(self.scores()["loss"], want["losses"][-1])
+
     def test_frozen_weights_do_not_change(self):
         self.data = self.write_rows("own.jsonl", reviews(["negative", "neutral", "positive"]))
         self.train(CLASSIFIER, "--freeze", "distilbert.*", "--lr", "0.01")
@@ -211,7 +222,9 @@ class Steps(TrainTest):
             return self.out.read_bytes()
 
         self.assertEqual(len({trained("--threads", count) for count in (1, 2, 5)}), 1)
-        self.assertNotEqual(trained("--seed", "1"), trained("--seed", "2"))
+        losses = self.logged("loss")
+        trained("--seed", "1")
+        self.assertNotEqual(self.logged("loss"), losses)
 
     def test_each_epoch_takes_every_example_in_a_new_order(self):
         self.train(ENCODER, "--batch-size", "1", "--epochs", "1", "--no-shuffle")
@@ -252,6 +265,16 @@ class Steps(TrainTest):
         self.assertIn(
             "none to train on", self.train(ENCODER, "--force", "--eval-split", "0.999", status=1)
         )
+
+    def test_stats_count_the_weights_with_their_moments(self):
+        model = with_positions(20000, self.scratch / "long")
+        size = (model / "model.safetensors").stat().st_size / 1e6
+        self.data = self.write("words.conll", conll())
+        used = dict(re.findall(r"(\w+) +([\d.]+) MB", self.train(model, "--stats")))
+        self.assertAlmostEqual(float(used["weights"]), 4 * size, delta=0.2)
+        self.assertGreater(float(used["buffers"]), 0)
+        said = self.train(model, "--force", "--max-memory", f"{3 * size:.1f}M", status=1)
+        self.assertIn("needs at least", said)
 
     def test_event_files_hold_each_loss(self):
         self.train(ENCODER, "--logdir", self.scratch / "runs/one")
@@ -301,7 +324,7 @@ class Slots(TrainTest):
         self.assertGreater(abs(self.logged("loss")[1] - losses[1]), 0.01)
 
     def test_a_new_head_starts_fresh_ones(self):
-        """From zeros, and late in a run, an update is the rate times 0.1 / sqrt(0.001)."""
+        """Adam's first update is the rate itself; with no correction it is 3.2 times that."""
         args, _ = self.prepare("google")
         self.data = self.write_rows("other.jsonl", reviews(["x", "y", "z"], 4))
         args[args.index("--steps") + 1] = "1"
@@ -311,7 +334,18 @@ class Slots(TrainTest):
         self.train(FIXTURES / "slots/google", *args)
         different = printed("diff", moved, self.out)["different"]
         head = [t["largest"] for t in different if not t["name"].startswith("bert/")]
-        self.assert_agrees(head, [0.002 * math.sqrt(10)] * 2, atol=1e-4)
+        self.assert_agrees(head, [0.002] * 2, atol=1e-4)
+
+    def test_a_checkpoint_keeps_each_weights_count(self):
+        """The log fails after one step, and so leaves a checkpoint."""
+        args, _ = self.prepare("google")
+        self.data = self.write_rows("other.jsonl", reviews(["x", "y", "z"], 4))
+        self.train(FIXTURES / "slots/google", *args)
+        losses, log, self.log = self.logged("loss"), self.log, "/dev/full"
+        self.train(FIXTURES / "slots/google", *args, status=1)
+        self.log, self.out = log, self.scratch / "second.thaw"
+        self.train(self.checkpoint, *args[args.index("--task") :])
+        self.assert_agrees(self.logged("loss")[:3], losses[1:], atol=1e-6, rtol=0)
 
 
 class Checkpoints(TrainTest):
@@ -367,9 +401,42 @@ class Checkpoints(TrainTest):
             self.write(name, "half")
         self.assertIn("starts at its first step", self.train(CLASSIFIER, *self.RUN, "--resume"))
         self.assertEqual(self.outcome(), want)
-        self.assertIn("has ended", self.train(CLASSIFIER, *self.RUN, "--resume", status=1))
+        self.assertIn("has ended", self.train(CLASSIFIER, *self.RUN, "--resume"))
+        self.assertEqual(self.outcome(), want)
         self.stop(signal.SIGKILL, 3, "--force", *self.OFTEN)
         self.train(CLASSIFIER, *self.RUN, "--resume")
+        self.assertEqual(self.outcome(), want)
+
+    def test_only_the_runs_own_result_counts_as_its_end(self):
+        def refusal(*more):
+            before = self.out.read_bytes()
+            said = self.train(CLASSIFIER, "--resume", *more, status=1)
+            self.assertEqual(self.out.read_bytes(), before)
+            return said
+
+        self.train(CLASSIFIER)
+        self.assertIn("--seed was 0, and is now 1", refusal("--seed", "1"))
+        result = self.out.rename(self.scratch / "result.thaw")
+        content = bytearray(result.read_bytes())
+        content[len(content) // 2] ^= 1
+        self.out.write_bytes(content)
+        self.assertIn("checksum", refusal())
+        self.out.write_text("notes")
+        self.assertIn("not the result of training", refusal())
+        thaw("convert", result, "--weights", result, "-o", self.out, "--force")
+        self.assertIn("not the result of training", refusal())
+
+    def test_running_out_of_memory_keeps_the_work(self):
+        rows = reviews(["poor", "fine"], 50)
+        long = [{**row, "text": "film " * 38} for row in rows]
+        self.write_rows(self.data.name, rows + long)
+        run = ("--batch-size", "50", "--no-shuffle", "--epochs", "1", "--threads", "1")
+        self.train(ENCODER, *run)
+        want = self.outcome()
+        self.clear()
+        said = self.train(ENCODER, *run, "--max-memory", "1500K", status=1)
+        self.assertRegex(said, "needs at least .* holds the model after step 1")
+        self.train(ENCODER, *run, "--resume")
         self.assertEqual(self.outcome(), want)
 
     def test_a_file_that_is_being_written_is_not_swept(self):
@@ -453,6 +520,19 @@ class Refusals(TrainTest):
             self.out = path
             self.assertIn(str(self.out), self.train(ENCODER, "--force", status=1))
         self.assertEqual(self.files(), ["out.thaw"])
+
+    def test_no_output_may_be_an_input_or_another_output(self):
+        model = self.scratch / "model.thaw"
+        thaw("convert", ENCODER, "-o", model)
+        out, log, before = self.out, self.log, (model.read_bytes(), self.data.read_bytes())
+        spelt_otherwise = f"{self.scratch}/./{self.data.name}"
+        for paths in (model, log), (spelt_otherwise, log), (out, self.data), (out, self.checkpoint):
+            self.out, self.log = paths
+            self.assertIn("are the same file", self.train(model, "--force", status=1))
+        self.assertEqual((model.read_bytes(), self.data.read_bytes()), before)
+        self.out, self.log = out, log
+        model.rename(self.checkpoint)
+        self.assertIn("are the same file", self.train(self.checkpoint, "--force", status=1))
 
     def test_a_log_that_fails_does_not_cost_the_work(self):
         self.log = "/dev/full"

@@ -380,6 +380,10 @@ static void read_unfollowed(graph_reader *g) {
     g->model->training.unfollowed = take_text(&g->in);
 }
 
+static void read_run(graph_reader *g) {
+    g->model->training.run = take_text(&g->in);
+}
+
 static void read_frozen(graph_reader *g) {
     const char *name = take_text(&g->in);
     if (!VEC_PUSH(&g->model->training.frozen, name))
@@ -412,6 +416,7 @@ static const struct {
     {"optimizer", read_optimizer},
     {"learning_rate", read_learning_rate},
     {"unfollowed", read_unfollowed},
+    {"run", read_run},
     {"frozen", read_frozen},
 };
 

@@ -251,6 +251,10 @@ static void put_training_hints(buffer *out, const training_hints *hints) {
         put_text(out, "unfollowed");
         put_text(out, hints->unfollowed);
     }
+    if (hints->run) {
+        put_text(out, "run");
+        put_text(out, hints->run);
+    }
     for (size_t i = 0; i < hints->frozen.count; i++) {
         put_text(out, "frozen");
         put_text(out, hints->frozen.items[i]);

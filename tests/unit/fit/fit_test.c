@@ -83,21 +83,61 @@ static bool stop_at(void *user, const thaw_fit_event *event) {
     return event->step != *(const uint64_t *)user;
 }
 
-TEST(a_fit_resumes_from_every_step) {
-    const char *unbroken = train_for(2, "unbroken");
-    for (uint64_t step = 1; step <= 6; step++) {
-        thaw_fit_options options = for_epochs(2);
-        options.checkpoint = scratch_path("checkpoint");
+static thaw_fit_options with_checkpoint(int epochs) {
+    thaw_fit_options options = for_epochs(epochs);
+    options.checkpoint = scratch_path("checkpoint");
+    return options;
+}
+
+TEST(a_fit_resumes_from_every_step_with_a_new_trainer_or_its_own) {
+    thaw_trainer *t = compile();
+    assert_ok(fit(t, with_checkpoint(2)));
+    const char *unbroken = save_and_free(t, "unbroken");
+    for (int round = 0; round < 12; round++) {
+        uint64_t step = (uint64_t)round / 2 + 1;
+        thaw_fit_options options = with_checkpoint(2);
         options.callback = stop_at;
         options.user = &step;
-        thaw_trainer *t = compile();
-        assert_fails(fit(t, options), THAW_ERROR_CANCELLED, "stopped after step");
-        thaw_trainer_free(t);
         t = compile();
+        assert_fails(fit(t, options), THAW_ERROR_CANCELLED, "stopped after step");
+        if (round % 2) {
+            thaw_trainer_free(t);
+            t = compile();
+        }
         options.resume = true;
         assert_ok(fit(t, options));
-        assert_true(same_bytes(save_and_free(t, (char[]){(char)('0' + step), 0}), unbroken));
+        assert_true(same_bytes(save_and_free(t, (char[]){(char)('a' + round), 0}), unbroken));
     }
+}
+
+static thaw_status check_result(thaw_fit_options options, const char *name) {
+    thaw_trainer *t = compile();
+    thaw_examples *e = reviews();
+    thaw_status status = thaw_trainer_check_result(t, e, &options, scratch_path(name), &test_error);
+    thaw_examples_free(e);
+    thaw_trainer_free(t);
+    return status;
+}
+
+static bool save_midway(void *trainer, const thaw_fit_event *event) {
+    if (event->step == 2)
+        assert_ok(thaw_trainer_save(trainer, scratch_path("midway"), NULL, &test_error));
+    return true;
+}
+
+TEST(a_result_is_known_only_at_the_end_of_its_fit) {
+    thaw_trainer *t = compile();
+    thaw_fit_options options = with_checkpoint(1);
+    options.callback = save_midway;
+    options.user = t;
+    assert_ok(fit(t, options));
+    assert_ok(thaw_trainer_save(t, scratch_path("ended"), NULL, &test_error));
+    assert_ok(fit(t, for_epochs(1)));
+    save_and_free(t, "further");
+    assert_ok(check_result(options, "ended"));
+    assert_fails(check_result(with_checkpoint(2), "ended"), THAW_ERROR_DATA, "steps was 3");
+    assert_fails(check_result(options, "midway"), THAW_ERROR_DATA, "not the result");
+    assert_fails(check_result(options, "further"), THAW_ERROR_DATA, "not the result");
 }
 
 TEST(a_fit_that_is_refused_changes_nothing) {
@@ -136,7 +176,8 @@ TEST(options_out_of_range_are_named) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_second_fit_goes_on_and_leaves_an_earlier_model_alone),
-        cmocka_unit_test(a_fit_resumes_from_every_step),
+        cmocka_unit_test(a_fit_resumes_from_every_step_with_a_new_trainer_or_its_own),
+        cmocka_unit_test(a_result_is_known_only_at_the_end_of_its_fit),
         cmocka_unit_test(a_fit_that_is_refused_changes_nothing),
         cmocka_unit_test(options_out_of_range_are_named),
     };
