@@ -194,15 +194,20 @@ static thaw_status copy_labels(label_list *out, arena *memory, const label_list 
     return THAW_OK;
 }
 
-/* Those of its head for the task. Where its head cannot be found, those that it was given. */
+/* Those of its head for the task. Where it has no head with labels, those that it was given. */
 static thaw_status find_own_labels(label_list *out, arena *memory, const thaw_model *m,
                                    thaw_task task, thaw_error *err) {
     text_program text;
     graph g = {0};
     arena lasting = {.meter = m->meter};
     const label_list none = {0}, *own = &m->text.labels;
-    if (text_program_plan(&text, &g, m, &lasting, NULL, NULL) == THAW_OK)
-        own = text.task.task == task ? &text.task.labels : &none;
+    if (text_program_plan(&text, &g, m, &lasting, NULL, NULL) == THAW_OK) {
+        thaw_task its = text.task.task;
+        if (its == task)
+            own = &text.task.labels;
+        else if (its == THAW_TASK_CLASSIFY || its == THAW_TASK_TAG || !labels_are_named(own))
+            own = &none;
+    }
     thaw_status status = copy_labels(out, memory, own, err);
     graph_free(&g);
     arena_free(&lasting);

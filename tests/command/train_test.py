@@ -179,6 +179,22 @@ class Tasks(TrainTest):
         self.assert_agrees(self.scores(), {"examples": 48, "accuracy": 1.0}, atol=0)
         self.assertEqual(printed("predict", self.out, "film was good")["label"], "10")
 
+    def test_googles_records_take_their_names_from_a_list(self):
+        rows = [
+            {"input_ids": [2, 10 + k, 3, 0], "input_mask": [1, 1, 1, 0], "label_ids": [k]}
+            for k in (0, 1) * 8
+        ]
+        self.data = self.scratch / "train.tf_record"
+        thaw("records", "write", "--data", self.write_rows("rows.jsonl", rows), "-o", self.data)
+        names = ("--labels", self.write("labels.txt", "poor\nfine\n"))
+        for model in ("hf/masked", "hf/embedder", "hf/answerer", "hf/classifier", "hf/tagger"):
+            with self.subTest(model):
+                self.train(FIXTURES / model, *LEARN, *names, "--force")
+                self.assertEqual(printed("inspect", self.out)["labels"], ["poor", "fine"])
+                self.assertEqual(self.scores()["accuracy"], 1)
+        self.train(FIXTURES / "frozen/encoder.pb", *VOCAB, *names, "--force")
+        self.assertEqual(printed("inspect", self.out)["labels"], ["poor", "fine"])
+
     def test_a_frozen_graph_with_no_head(self):
         self.train(FIXTURES / "frozen/encoder.pb", *VOCAB, *LEARN)
         self.assertEqual(self.scores()["accuracy"], 1)
@@ -200,7 +216,7 @@ class Tasks(TrainTest):
 
     def test_keras_that_takes_strings_learns_from_a_table(self):
         want = json.loads((FIXTURES / "saved/vectorized.json").read_text())
-        rows = zip(want["texts"], want["labels"])
+        rows = zip(want["texts"], want["labels"], strict=True)
         self.data = self.write("a.csv", "text,label\n" + "".join(f'"{t}",{n}\n' for t, n in rows))
         self.train(FIXTURES / "saved/vectorized", *"--epochs 4 --optimizer sgd --lr 0.5".split())
         self.assert_agrees(self.logged("loss"), want["losses"])
