@@ -1,5 +1,5 @@
 #include "api/options.h"
-#include "train/evaluate.h"
+#include "train/scoring/evaluate.h"
 
 thaw_status thaw_session_evaluate(thaw_evaluation **out, thaw_session *session,
                                   const thaw_examples *examples,

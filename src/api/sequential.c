@@ -1,4 +1,4 @@
-#include "train/sequential.h"
+#include "train/building/sequential.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "api/options.h"
 #include "base/output_file.h"
-#include "train/fit.h"
+#include "train/loop/fit.h"
 
 thaw_status thaw_model_compile(thaw_trainer **out, thaw_model *model,
                                const thaw_compile_options *options, thaw_error *err) {

@@ -20,8 +20,8 @@ extern const op_def op_drop;
 extern const op_def op_drop_attention;
 
 /* scores, targets; loss, from_logits. The thaw_loss of each row of [rows, width] scores, as a
- * vector. The targets are as `batch` in train/dataset.h has them; a row that does not count gives
- * 0. */
+ * vector. The targets are as `batch` in train/scoring/dataset.h has them; a row that does not count
+ * gives 0. */
 extern const op_def op_loss;
 
 /* x. An op_stop_gradient that the passes leave in: a copy that is a constant to the gradient. */

@@ -3,7 +3,7 @@
 #define THAW_TESTS_ENGINE_CHECKS_H
 
 #include "support/support.h"
-#include "train/engine.h"
+#include "train/engine/engine.h"
 
 /* Plain SGD on one thread, with the model's own dropout. */
 engine_settings settings_for(const goal *g);

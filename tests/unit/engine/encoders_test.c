@@ -6,7 +6,7 @@
 #include "checks.h"
 #include "ops/build.h"
 #include "ops/training.h"
-#include "train/training_graph.h"
+#include "train/engine/training_graph.h"
 
 typedef struct {
     const char *path, *base;

@@ -5,7 +5,7 @@
 
 #include "checks.h"
 #include "ops/build.h"
-#include "train/tensor_head.h"
+#include "train/scoring/tensor_head.h"
 
 enum { EXAMPLES = 5, WIDTH = 3, ELEMENTS = EXAMPLES * WIDTH };
 

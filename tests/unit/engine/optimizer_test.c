@@ -5,7 +5,7 @@
 
 #include "../kernels/harness.h"
 #include "kernels/update.h"
-#include "train/optimizer.h"
+#include "train/engine/optimizer.h"
 
 /* Several tasks, and a last vector that is not whole. */
 enum { MANY = 70003, FEW = 37, STEPS = 3 };

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
-#include "train/dataset.h"
+#include "train/scoring/dataset.h"
 
 #define CLASSIFIER FIXTURES "/hf/classifier" /* negative, neutral, positive */
 #define TAGGER FIXTURES "/hf/tagger"         /* O, B-PER, I-PER, B-LOC, I-LOC */

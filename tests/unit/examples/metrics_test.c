@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "train/evaluation.h"
+#include "train/scoring/evaluation.h"
 
 static arena memory;
 

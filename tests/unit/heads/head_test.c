@@ -1,5 +1,5 @@
 /* New heads on encoders of every source, held to plain loops over the source's token vectors. */
-#include "train/head.h"
+#include "train/building/head.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -8,7 +8,7 @@
 #include "harness.h"
 #include "model/text_program.h"
 #include "ops/ops.h"
-#include "train/dropout.h"
+#include "train/engine/dropout.h"
 
 #define TEXT "Anna live in Paris"
 
