@@ -53,6 +53,12 @@ size_t name_table_get(const name_table *table, const char *key, size_t size) {
     return slot->key ? slot->number : NAME_ABSENT;
 }
 
+void name_table_clear(name_table *table) {
+    if (table->count > 0)
+        memset(table->slots, 0, table->capacity * sizeof *table->slots);
+    table->count = 0;
+}
+
 void name_table_free(name_table *table) {
     free(table->slots);
     *table = (name_table){0};

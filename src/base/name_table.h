@@ -19,6 +19,9 @@ bool name_table_put(name_table *table, const char *key, size_t size, size_t numb
 /* The key's number, or NAME_ABSENT. */
 size_t name_table_get(const name_table *table, const char *key, size_t size);
 
+/* Empties it, but keeps its room. */
+void name_table_clear(name_table *table);
+
 void name_table_free(name_table *table);
 
 #endif

@@ -113,15 +113,17 @@ thaw_status session_predict_strings(thaw_predictions **out, thaw_session *s, con
     text_task task;
     TRY(choose_output(&output, s->model, err));
     TRY(choose_task(&task, s->model, output, err));
-    decoder d = {.task = &task};
-    TRY(predictions_create(&d.results, s->model->meter, task.task, count, err));
+    thaw_predictions *results;
+    TRY(predictions_create(&results, s->model->meter, task.task, count, err));
+    decoder d = {0};
+    decoder_start(&d, &task, results);
     thaw_status status = THAW_OK;
     for (size_t i = 0; i < count && status == THAW_OK; i++, s->stats.texts++)
         status = predict_one(&d, &task, s, (port[]){*input, *output}, &texts[i], err);
     decoder_free(&d);
     if (status == THAW_OK)
-        *out = d.results;
+        *out = results;
     else
-        predictions_free(d.results);
+        predictions_free(results);
     return status;
 }

@@ -82,9 +82,20 @@ static thaw_status add_token_finding(decoder *d, size_t id, float score, text_sp
 }
 
 /* By value, since large logits that differ can have the same score; then by place. */
-static int compare_values(const void *left, const void *right) {
-    const float *a = *(const float *const *)left, *b = *(const float *const *)right;
-    return *a != *b ? (*a < *b) - (*a > *b) : (a > b) - (a < b);
+static bool ranks_below(const float *values, size_t a, size_t b) {
+    return values[a] != values[b] ? values[a] < values[b] : a > b;
+}
+
+/* Restores a heap that has its best label at the top, where only the label `at` is out of place. */
+static void sink(size_t *heap, size_t count, size_t at, const float *values) {
+    size_t label = heap[at];
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && ranks_below(values, heap[child], heap[child + 1]);
+        if (!ranks_below(values, label, heap[child]))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = label;
 }
 
 static thaw_status decode_classes(decoder *d, const float *values, thaw_error *err) {
@@ -94,19 +105,20 @@ static thaw_status decode_classes(decoder *d, const float *values, thaw_error *e
     if (d->task->scores == SCORES_LABEL_IDS)
         return add_finding(d, d->labels.names[best], score, (text_span){0}, err);
 
-    const float **ranked = calloc(d->width, sizeof *ranked);
-    if (!ranked)
+    /* Not qsort(), which allocates. */
+    if (!VEC_RESERVE(&d->ranks, d->width))
         return FAIL_MEMORY(err);
-    for (size_t i = 0; i < d->width; i++)
-        ranked[i] = &values[i];
-    qsort(ranked, d->width, sizeof *ranked, compare_values);
-    thaw_status status = THAW_OK;
-    for (size_t i = 0; i < d->width && status == THAW_OK; i++) {
-        size_t at = (size_t)(ranked[i] - values);
-        status = add_finding(d, d->labels.names[at], d->scores.items[at], (text_span){0}, err);
+    size_t *heap = d->ranks.items;
+    for (size_t i = d->width; i-- > 0;) {
+        heap[i] = i;
+        sink(heap, d->width, i, values);
     }
-    free(ranked);
-    return status;
+    for (size_t left = d->width; left-- > 0;) {
+        TRY(add_finding(d, d->labels.names[*heap], d->scores.items[*heap], (text_span){0}, err));
+        *heap = heap[left];
+        sink(heap, left, 0, values);
+    }
+    return THAW_OK;
 }
 
 static thaw_status decode_number(decoder *d, const float *value, thaw_error *err) {
@@ -224,6 +236,17 @@ static thaw_status check_width(const text_task *task, size_t width, thaw_error *
     return THAW_OK;
 }
 
+void decoder_start(decoder *d, const text_task *task, thaw_predictions *results) {
+    d->found.count = 0;
+    answer_pool_clear(&d->pool);
+    *d = (decoder){.task = task,
+                   .results = results,
+                   .scores = d->scores,
+                   .ranks = d->ranks,
+                   .found = d->found,
+                   .pool = d->pool};
+}
+
 thaw_status decoder_expect(decoder *d, size_t width, thaw_error *err) {
     if (d->width > 0 && d->width != width)
         return FAIL(err, THAW_ERROR_MODEL,
@@ -275,6 +298,6 @@ thaw_status decode_row(decoder *d, const scored_row *row, thaw_error *err) {
 void decoder_free(decoder *d) {
     free(d->scores.items);
     free(d->found.items);
-    free(d->tags);
+    free(d->ranks.items);
     answer_pool_free(&d->pool);
 }

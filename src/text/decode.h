@@ -30,24 +30,29 @@ typedef struct answer_pool {
     VEC(struct pooled_answer) answers;
     name_table places;
     arena keys;
+    buffer key; /* The one in hand. */
 } answer_pool;
 
-/* Set `task` and `results`, and zero the rest. */
+/* A zeroed one is ready for decoder_start(). */
 typedef struct decoder {
     const text_task *task;
     thaw_predictions *results;
     size_t width;
     label_list labels; /* Copies, which belong to the results. */
     VEC(float) scores; /* Room for `width` of them. */
+    VEC(size_t) ranks;
 
     size_t texts_done;
     VEC(finding) found; /* In the text in hand. */
     point_counter counter;
 
-    struct tag_meaning *tags; /* One for each label. */
+    struct tag_meaning *tags; /* One for each label, beside them. */
     open_entity entity;
     answer_pool pool;
 } decoder;
+
+/* Forgets any earlier texts, but keeps the working memory that they needed. */
+void decoder_start(decoder *d, const text_task *task, thaw_predictions *results);
 
 /* Before each batch: checks that the model gives as many numbers as the task needs. */
 thaw_status decoder_expect(decoder *d, size_t width, thaw_error *err);
@@ -72,6 +77,7 @@ thaw_status prepare_tags(decoder *d, thaw_error *err);
 thaw_status decode_tags(decoder *d, const scored_row *row, thaw_error *err);
 
 thaw_status decode_answer(decoder *d, const scored_row *row, thaw_error *err);
+void answer_pool_clear(answer_pool *pool);
 void answer_pool_free(answer_pool *pool);
 
 #endif

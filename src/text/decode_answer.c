@@ -66,7 +66,13 @@ static void put_lower_case(buffer *out, const char *text, text_span span) {
     }
 }
 
-static bool pool_add(answer_pool *pool, const buffer *key, pooled_answer answer) {
+static bool pool_add(answer_pool *pool, const char *text, pooled_answer answer) {
+    buffer *key = &pool->key;
+    key->size = 0;
+    key->failed = false;
+    put_lower_case(key, text, answer.span);
+    if (key->failed)
+        return false;
     size_t place = name_table_get(&pool->places, key->data, key->size);
     if (place != NAME_ABSENT) {
         pool->answers.items[place].score += answer.score;
@@ -87,16 +93,10 @@ static thaw_status offer_spans(decoder *d, const scored_row *row, thaw_error *er
 
     scored_span best[SPANS_PER_WINDOW + 1];
     size_t count = best_spans(best, starts, ends, tokens);
-    buffer key = {0};
-    bool ok = true;
-    for (size_t i = 0; i < count && ok; i++) {
-        pooled_answer answer = {widen(row, best[i]), best[i].score};
-        key.size = 0;
-        put_lower_case(&key, row->text, answer.span);
-        ok = !key.failed && pool_add(&d->pool, &key, answer);
-    }
-    buffer_free(&key);
-    return ok ? THAW_OK : FAIL_MEMORY(err);
+    for (size_t i = 0; i < count; i++)
+        if (!pool_add(&d->pool, row->text, (pooled_answer){widen(row, best[i]), best[i].score}))
+            return FAIL_MEMORY(err);
+    return THAW_OK;
 }
 
 thaw_status decode_answer(decoder *d, const scored_row *row, thaw_error *err) {
@@ -107,13 +107,19 @@ thaw_status decode_answer(decoder *d, const scored_row *row, thaw_error *err) {
     for (size_t i = 1; i < d->pool.answers.count; i++)
         if (d->pool.answers.items[i].score > best.score)
             best = d->pool.answers.items[i];
-    answer_pool_free(&d->pool);
+    answer_pool_clear(&d->pool);
     return add_finding(d, "", (float)best.score, best.span, err);
+}
+
+void answer_pool_clear(answer_pool *pool) {
+    pool->answers.count = 0;
+    name_table_clear(&pool->places);
+    arena_recycle(&pool->keys);
 }
 
 void answer_pool_free(answer_pool *pool) {
     free(pool->answers.items);
     name_table_free(&pool->places);
     arena_free(&pool->keys);
-    *pool = (answer_pool){0};
+    buffer_free(&pool->key);
 }

@@ -1,15 +1,14 @@
 /* Grouping labelled pieces into entities. With B- and I- labels this is the "simple" strategy of
  * the `transformers` pipeline. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "text/decode.h"
 #include "text/tag_scheme.h"
 
 thaw_status prepare_tags(decoder *d, thaw_error *err) {
-    d->tags = calloc(d->labels.count, sizeof *d->tags);
+    d->tags = arena_alloc(&d->results->memory, d->labels.count, sizeof *d->tags);
     if (!d->tags)
-        return FAIL_MEMORY(err);
+        return arena_fail(&d->results->memory, err);
     tag_scheme scheme = tag_scheme_of(&d->labels);
     for (size_t i = 0; i < d->labels.count; i++)
         if (!tag_read(&d->tags[i], d->labels.names[i], scheme, &d->results->memory))

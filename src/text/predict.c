@@ -25,6 +25,7 @@ struct text_workspace {
     VEC(queued_row) rows;
     token_list tokens;    /* Of those rows, end to end. */
     VEC(int32_t) numbers; /* The arrays of the batch in hand. */
+    decoder decoder;
 };
 
 typedef struct predictor {
@@ -33,7 +34,6 @@ typedef struct predictor {
     thaw_session_stats *stats;
     size_t text_count, cut_count;
     text_workspace *work;
-    decoder decoder;
 } predictor;
 
 void text_workspace_free(text_workspace *w) {
@@ -43,6 +43,7 @@ void text_workspace_free(text_workspace *w) {
     free(w->rows.items);
     free(w->tokens.items);
     free(w->numbers.items);
+    decoder_free(&w->decoder);
     free(w);
 }
 
@@ -141,13 +142,13 @@ static thaw_status decode_batch(predictor *p, const token_batch *b, const batch_
     bool by_token = task == THAW_TASK_TAG || task == THAW_TASK_ANSWER ||
                     (task == THAW_TASK_EMBED && p->task->per_token);
     const int32_t *starts = by_token ? b->offsets : b->pick_offsets;
-    TRY(decoder_expect(&p->decoder, scores->width, err));
+    TRY(decoder_expect(&p->work->decoder, scores->width, err));
     for (size_t i = 0; i < b->rows; i++) {
         scored_row row = p->work->rows.items[i].scored;
         row.tokens = p->work->tokens.items + b->offsets[i];
         row.values = scores->values + (size_t)starts[i] * scores->width;
-        size_t text = p->decoder.texts_done;
-        TRY(about_text(decode_row(&p->decoder, &row, err), p, text, err));
+        size_t text = p->work->decoder.texts_done;
+        TRY(about_text(decode_row(&p->work->decoder, &row, err), p, text, err));
     }
     return THAW_OK;
 }
@@ -212,10 +213,11 @@ static void report_cuts(const predictor *p) {
                       p->text_count, p->cut_count == 1 ? "was" : "were", p->task->max_tokens);
 }
 
-static thaw_status predict_all(predictor *p, const thaw_text *texts, thaw_error *err) {
+static thaw_status predict_all(predictor *p, const thaw_text *texts, thaw_predictions *results, thaw_error *err) {
     if (!p->work)
         return FAIL_MEMORY(err);
     p->work->rows.count = p->work->tokens.count = 0;
+    decoder_start(&p->work->decoder, p->task, results);
     for (size_t i = 0; i < p->text_count; i++) {
         row_plan plan;
         TRY(about_text(start_text(&plan, p, &texts[i], err), p, i, err));
@@ -244,11 +246,9 @@ thaw_status text_predict(thaw_predictions **out, const text_task *task, const te
                    .model = model,
                    .stats = model->stats ? model->stats : &unwanted,
                    .text_count = count,
-                   .work = *work,
-                   .decoder = {.task = task, .results = results}};
-    thaw_status status = predict_all(&p, texts, err);
+                   .work = *work};
+    thaw_status status = predict_all(&p, texts, results, err);
     text_workspace_free(own);
-    decoder_free(&p.decoder);
     if (status == THAW_OK)
         *out = results;
     else

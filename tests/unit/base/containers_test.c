@@ -69,6 +69,10 @@ TEST(a_name_table_tells_keys_apart_by_every_byte) {
         assert_int_equal(name_table_get(&table, (const char *)&i, 4), i);
         assert_int_equal(name_table_get(&table, (const char *)&i, 3), NAME_ABSENT);
     }
+    name_table_clear(&table);
+    assert_true(name_table_put(&table, "", 0, 7));
+    assert_int_equal(table.count, 1);
+    assert_int_equal(name_table_get(&table, (const char *)&keys[9], 4), NAME_ABSENT);
     name_table_free(&table);
 }
 

@@ -1,12 +1,13 @@
 /* A warm run allocates its results and nothing else. The linker sends the allocators here. */
 #include <stdatomic.h>
+#include <string.h>
 
 #include <thaw/thaw.h>
 
 #include "graph/tensor.h"
 #include "support/support.h"
 
-static atomic_size_t allocations;
+static atomic_size_t allocations, releases;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses,cert-dcl*) */
 #define COUNTED(type, name, parameters, arguments)                                                 \
@@ -22,6 +23,13 @@ COUNTED(void *, calloc, (size_t count, size_t size), (count, size))
 COUNTED(void *, realloc, (void *block, size_t size), (block, size))
 COUNTED(int, posix_memalign, (void **out, size_t alignment, size_t size), (out, alignment, size))
 COUNTED(char *, strdup, (const char *text), (text))
+
+void __real_free(void *block);
+void __wrap_free(void *block);
+void __wrap_free(void *block) {
+    releases += block != NULL;
+    __real_free(block);
+}
 /* NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses,cert-dcl*) */
 
 static size_t allocations_to_copy(const thaw_tensors *results) {
@@ -50,6 +58,7 @@ static size_t allocations_of_run(thaw_session *session, const thaw_tensors *inpu
 
 static thaw_session *open_session(thaw_model **model, const char *path, thaw_precision precision) {
     thaw_open_options options = THAW_OPEN_OPTIONS_INIT;
+    options.vocab = strstr(path, ".pb") ? FIXTURES "/vocab.txt" : NULL;
     options.precision = precision;
     assert_ok(thaw_model_open(model, path, &options, &test_error));
     thaw_session *session;
@@ -83,9 +92,46 @@ TEST(a_warm_run_allocates_only_its_results) {
     }
 }
 
+/* Those beyond the blocks that go with its results. */
+static size_t allocations_to_predict(thaw_session *session, const thaw_text *texts, size_t count) {
+    thaw_predictions *found;
+    size_t before = allocations;
+    assert_ok(thaw_session_predict(&found, session, texts, count, &test_error));
+    size_t all = allocations - before, released = releases;
+    thaw_predictions_free(found);
+    return all - (releases - released);
+}
+
+static void check_predictions(const char *path, thaw_precision precision, const char *pair) {
+    static const char *const words[] = {"Anna lives in [MASK].", "[MASK]", "Is [MASK] in Paris?"};
+    thaw_text texts[COUNT_OF(words)];
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        texts[i] = (thaw_text){words[i], strlen(words[i]), pair, pair ? strlen(pair) : 0};
+    thaw_model *model;
+    thaw_session *session = open_session(&model, path, precision);
+    assert_true(allocations_to_predict(session, texts, 3) > 0);
+    assert_int_equal(allocations_to_predict(session, texts, 3), 0);
+    assert_int_equal(allocations_to_predict(session, texts + 1, 1), 0);
+    assert_int_equal(allocations_to_predict(session, texts, 3), 0);
+    thaw_session_free(session);
+    thaw_model_free(model);
+}
+
+TEST(a_warm_prediction_allocates_only_its_results) {
+    for (thaw_precision p = THAW_PRECISION_FP32; p <= THAW_PRECISION_INT8; p++) {
+        check_predictions(FIXTURES "/hf/classifier", p, NULL);
+        check_predictions(FIXTURES "/hf/tagger", p, NULL);
+        check_predictions(FIXTURES "/hf/embedder", p, NULL);
+        check_predictions(FIXTURES "/hf/masked", p, NULL);
+        check_predictions(FIXTURES "/hf/answerer", p, "Peter is in Berlin and Anna in Paris.");
+        check_predictions(FIXTURES "/frozen/tagger.pb", p, NULL);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_warm_run_allocates_only_its_results),
+        cmocka_unit_test(a_warm_prediction_allocates_only_its_results),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
