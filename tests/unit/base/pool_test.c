@@ -1,9 +1,11 @@
 #include "base/pool.h"
 
+#include <dirent.h>
 #include <float.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -88,6 +90,32 @@ TEST(a_forked_child_gets_workers_of_its_own) {
     hold_meeting();
 }
 
+/* A thread that spins or yields is always runnable to the kernel, however busy the machine is. */
+static size_t runnable_threads(void) {
+    DIR *threads = opendir("/proc/self/task");
+    assert_non_null(threads);
+    size_t count = 0;
+    for (const struct dirent *thread; (thread = readdir(threads));) {
+        char path[300], state = 0;
+        snprintf(path, sizeof path, "/proc/self/task/%s/stat", thread->d_name);
+        FILE *facts = thread->d_name[0] == '.' ? NULL : fopen(path, "r");
+        if (!facts)
+            continue;
+        count += fscanf(facts, "%*s (%*[^)]) %c", &state) != 1 || state == 'R';
+        fclose(facts);
+    }
+    closedir(threads);
+    return count;
+}
+
+TEST(idle_workers_sleep_and_wake_for_the_next_job) {
+    hold_meeting();
+    alarm(60); /* A worker that never sleeps would keep this waiting. */
+    while (runnable_threads() != 1)
+        sched_yield();
+    hold_meeting();
+}
+
 static void halve_smallest(void *results, size_t index, int seat) {
     (void)seat;
     volatile float smallest = FLT_MIN;
@@ -107,6 +135,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(many_callers_each_get_their_tasks_done_once),
         cmocka_unit_test(a_forked_child_gets_workers_of_its_own),
+        cmocka_unit_test(idle_workers_sleep_and_wake_for_the_next_job),
         cmocka_unit_test(denormals_are_flushed_in_tasks_but_not_for_the_caller),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
