@@ -17,7 +17,7 @@
     }
 #define NAMES(r)                                                                                   \
     r "0", r "1", r "2", r "3", r "4", r "5", r "6", r "7", r "8", r "9", r "10", r "11", r "12",  \
-        r "13", r "14"
+        r "13", r "14", r "15"
 
 typedef struct spinner {
     const void *user; /* The scheme, or for float32 the set, whose instructions these are. */
@@ -74,12 +74,13 @@ SPIN(baseline, 4, "movaps %%xmm12, %%xmm14\n mulps %%xmm12, %%xmm14\n addps %%xm
 
 #define SUMS 20
 #define EACH_SUM(step) ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,14,15,16,17,18,19,20,21\n" step "\n.endr\n"
-#define REGISTERS NAMES("v"), "v15", "v16", "v17", "v18", "v19", "v20", "v21"
+#define REGISTERS NAMES("v"), "v16", "v17", "v18", "v19", "v20", "v21"
 #define CLEAR "movi v12.4s, 0\n movi v13.4s, 0\n" EACH_SUM("movi v\\n\\().4s, 0")
 #define REPEAT "subs %0, %0, 1\n b.ne 1b"
 
 SPIN(baseline, 4, "fmla v\\n\\().4s, v12.4s, v13.4s")
-SPIN(dot8, 16, ".arch armv8.2-a+dotprod\n sdot v\\n\\().4s, v12.16b, v13.16b")
+/* sdot vN.4s, v12.16b, v13.16b, which not every assembler takes outside a file built for it. */
+SPIN(dot8, 16, ".inst 0x4e8d9580 + \\n")
 
 static const spinner spinners[] = {{&neon_int8_dot, dot8}};
 
