@@ -29,10 +29,13 @@ class Contender:
         return self.worker.setup
 
     def time(self, part: Part, seconds: float = 0) -> float:
-        """The median of a turn's runs, in milliseconds for the whole work."""
+        return median(self.times(part, seconds))
+
+    def times(self, part: Part, seconds: float) -> list[float]:
+        """Each of a turn's runs, in milliseconds for the whole work."""
         outcome = self.worker.take(replace(part.job, batch_size=self.batch_size), seconds)
         agreement = self.judge.check(outcome.answer, part, self.setup.precision)
         if part is self.judge.work.whole:
             self.entry.agreement = agreement
         self.entry.kernels = outcome.kernels
-        return median(outcome.ms) * part.scale
+        return [ms * part.scale for ms in outcome.ms]

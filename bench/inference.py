@@ -11,7 +11,7 @@ from results import Cell
 from turns import announce, in_turns
 from worker import Workers
 from workers.protocol import ONNX_RUNTIME
-from works import Judge, Shape, Work
+from works import Judge, Part, Shape, Work
 
 TURN_SECONDS = 0.4
 AVX2_WORK = "8x128"
@@ -33,12 +33,14 @@ def tuned_peers(judge: Judge, precisions: list[str], threads: int, workers: Work
     return {one: [peer for r in setups.rivals(one) for peer in best[r]] for one in precisions}
 
 
-def leave_out_the_slow(peer: Contender, peers: Field) -> None:
+def leave_out_the_slow(peer: Contender, peers: Field, sample: Part) -> None:
     """It stays if it is near the best in any of its lists, or has a target of its own."""
     has_target = peer.setup.engine == ONNX_RUNTIME and peer.setup.precision == "int8"
     if has_target or peer.entry.left_out:
         return
     bests = [min(other.trial_ms for other in group) for group in peers.values() if peer in group]
+    if peer.trial_ms > trial.TOO_SLOW * max(bests):
+        trial.try_once(peer, sample)  # Its own trial may have fallen into a busy moment.
     if (times := peer.trial_ms / max(bests)) > trial.TOO_SLOW:
         figure = f"{peer.trial_ms:,.0f} ms in the trial, {times:.1f} times the best peer's"
         peer.entry.left_out = figure
@@ -84,7 +86,7 @@ def measure(
     peers = tuned_peers(judge, precisions, threads, workers)
     distinct = dict.fromkeys(peer for group in peers.values() for peer in group)
     for peer in distinct:
-        leave_out_the_slow(peer, peers)
+        leave_out_the_slow(peer, peers, work.sample)
 
     # One run of the whole gives the agreement, and lets an engine see every shape beforehand.
     able = [peer for peer in distinct if not peer.entry.left_out]

@@ -1,10 +1,11 @@
 """Finds each peer's best settings before the rounds begin."""
 
 from contender import Contender
+from turns import race
 from workers.protocol import Declined
 from works import BATCH_SIZES, Part, WrongAnswer
 
-PASSES, TURN_SECONDS = 2, 0.1
+TURN_SECONDS = 0.1
 TOO_SLOW = 2
 
 
@@ -17,14 +18,16 @@ def warm_up(contender: Contender, part: Part) -> bool:
     return not contender.entry.left_out
 
 
+def try_once(candidate: Contender, sample: Part) -> float:
+    """Returns its best run so far."""
+    candidate.trial_ms = min(candidate.trial_ms, *candidate.times(sample, TURN_SECONDS))
+    return candidate.trial_ms
+
+
 def fastest(candidates: list[Contender], sample: Part) -> Contender:
-    """By the least time, since noise only ever adds."""
     able = [candidate for candidate in candidates if warm_up(candidate, sample)]
-    for _ in range(PASSES):
-        for candidate in able:
-            candidate.trial_ms = min(candidate.trial_ms, candidate.time(sample, TURN_SECONDS))
-        able = [c for c in able if c.trial_ms <= TOO_SLOW * min(c.trial_ms for c in able)]
-    return min(candidates, key=lambda candidate: candidate.trial_ms)
+    best = race(able, lambda candidate: try_once(candidate, sample))
+    return min(able, key=best.__getitem__, default=candidates[0])
 
 
 def tune(candidates: list[Contender], sample: Part) -> Contender:
