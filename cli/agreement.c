@@ -36,17 +36,28 @@ static bool is_answer(const thaw_predictions *p, size_t row, size_t index) {
            thaw_predictions_at(p, row, index - 1)->start;
 }
 
+/* The same finding in `p`, or NULL. It is most likely at `near`, but a changed answer moves it. */
+static const thaw_finding *counterpart(const thaw_finding *x, const thaw_predictions *p, size_t row,
+                                       size_t near) {
+    size_t count = thaw_predictions_count(p, row);
+    for (size_t i = 0; i < count; i++) {
+        const thaw_finding *y = thaw_predictions_at(p, row, (near + i) % count);
+        if (same_finding(x, y))
+            return y;
+    }
+    return NULL;
+}
+
 void agreement_add(agreement *so_far, const thaw_predictions *a, const thaw_predictions *b,
                    size_t row, uint64_t line) {
     size_t count = thaw_predictions_count(a, row);
     bool same = count == thaw_predictions_count(b, row);
-    for (size_t i = 0; i < count && i < thaw_predictions_count(b, row); i++) {
-        const thaw_finding *x = thaw_predictions_at(a, row, i), *y = thaw_predictions_at(b, row, i);
-        if (!same_finding(x, y))
-            same &= !is_answer(a, row, i);
-        else if (x->vector_size > 0)
+    for (size_t i = 0; i < count; i++) {
+        const thaw_finding *x = thaw_predictions_at(a, row, i), *y = counterpart(x, b, row, i);
+        same &= y == thaw_predictions_at(b, row, i) || !is_answer(a, row, i);
+        if (y && x->vector_size > 0)
             compare_vectors(so_far, x, y);
-        else
+        else if (y)
             so_far->largest_gap = fmax(so_far->largest_gap, fabsf(x->score - y->score));
     }
     uint64_t different = so_far->texts++ - so_far->same;

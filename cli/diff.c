@@ -89,6 +89,9 @@ static thaw_status compare_answers(agreement *out, job sides[2]) {
     TRY(texts_open(&source, sides));
     thaw_status status = chunks_work_through(&source, compare_rows, &(comparison){sides, out});
     texts_close(&source);
+    if (status == THAW_OK && out->texts == 0)
+        return job_fail(sides, THAW_ERROR_DATA, "%s has no texts to compare the answers on",
+                        strcmp(sides->args->data, "-") == 0 ? "standard input" : sides->args->data);
     return status;
 }
 

@@ -246,6 +246,23 @@ class PrecisionTest(CommandTest):
         self.assertTrue(shown.startswith("fp32 against int8: the vectors of 3 texts"), shown)
         self.assertIn("needs --data", thaw("diff", source, *int8, status=2).stderr)
 
+    def test_diff_counts_the_scores_of_labels_that_change_places(self):
+        ask, models, scores = ["--data", self.write("texts.txt", "Paris\n"), "--json"], [], []
+        tensors, metadata = read_tensors(self.convert(FIXTURES / "hf/classifier", "fp32"))
+        for bias in ([9, 0, -9], [0, 9, -9]):
+            models.append(self.scratch / f"{len(models)}.thaw")
+            tensors["classifier.bias"] = ("F32", [3], array("f", bias).tobytes())
+            write_sealed(models[-1], tensors, metadata)
+            scores.append(json.loads(thaw("predict", models[-1], *ask).stdout)["scores"])
+        gap = max(abs(scores[0][label] - scores[1][label]) for label in scores[0])
+        self.assertGreater(gap, 0.9)
+        answers = json.loads(thaw("diff", *models, *ask).stdout)["answers"]
+        self.assert_agrees(answers, {"same": 0, "largest": gap}, atol=1e-6)
+
+    def test_diff_does_not_pass_a_precision_on_no_texts(self):
+        words = ["--precision", "int8", "--data", self.write("none.txt", "")]
+        self.assertIn("has no texts", thaw("diff", TAGGER, *words, status=1).stderr)
+
     def test_what_cannot_be_stored_narrow_says_why(self):
         words = ["--precision", "bf16", "-o", self.scratch / "out"]
         done = thaw("convert", TAGGER, "--to", "safetensors", *words, status=2)
