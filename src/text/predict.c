@@ -213,7 +213,8 @@ static void report_cuts(const predictor *p) {
                       p->text_count, p->cut_count == 1 ? "was" : "were", p->task->max_tokens);
 }
 
-static thaw_status predict_all(predictor *p, const thaw_text *texts, thaw_predictions *results, thaw_error *err) {
+static thaw_status predict_all(predictor *p, const thaw_text *texts, thaw_predictions *results,
+                               thaw_error *err) {
     if (!p->work)
         return FAIL_MEMORY(err);
     p->work->rows.count = p->work->tokens.count = 0;

@@ -164,6 +164,22 @@ TEST(classes_are_ranked_by_each_kind_of_score) {
     assert_fails(predict("a", NULL), THAW_ERROR_MODEL, "label index 2");
 }
 
+TEST(many_classes_are_ranked_by_value_and_then_by_place) {
+    uint64_t seed = 1;
+    for (size_t width = 1; width <= IDS + 2; width++) {
+        start(THAW_TASK_CLASSIFY, SCORES_FINAL, width);
+        for (size_t i = 0; i < width; i++)
+            fake.by_id[A][i] = (float)random_below(&seed, 5);
+        assert_ok(predict("a", NULL));
+        size_t rank = 0;
+        for (int value = 4; value >= 0; value--)
+            for (size_t i = 0; i < width; i++)
+                if (fake.by_id[A][i] == (float)value)
+                    assert_int_equal(strtoul(found(0, rank++)->label + strlen("LABEL_"), NULL, 10),
+                                     i);
+    }
+}
+
 TEST(the_longer_text_is_cut_first) {
     start(THAW_TASK_CLASSIFY, SCORES_LOGITS, 2);
     fake.task.max_tokens = 8;
@@ -385,6 +401,7 @@ TEST(nan_and_a_wrong_width_are_errors) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(classes_are_ranked_by_each_kind_of_score),
+        cmocka_unit_test(many_classes_are_ranked_by_value_and_then_by_place),
         cmocka_unit_test(the_longer_text_is_cut_first),
         cmocka_unit_test(no_batch_is_left_nearly_empty),
         cmocka_unit_test(many_texts_go_in_bounded_batches_and_keep_their_order),
