@@ -61,6 +61,14 @@ static thaw_rows_format format_of_name(const char *path) {
     return THAW_ROWS_AUTO;
 }
 
+static bool is_named_conll(const char *path) {
+    static const char *const endings[] = {".conll", ".conllu", ".iob", ".iob2", ".bio", ".bmes"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (name_ends_with(path, endings[i]))
+            return true;
+    return false;
+}
+
 static bool names_columns(const row_settings *settings) {
     return settings->columns.of[COLUMN_TEXT] || settings->columns.of[COLUMN_PAIR];
 }
@@ -85,14 +93,6 @@ static const row_format *format_of_content(const row_settings *settings, const t
     return &table_rows;
 }
 
-static bool is_named_conll(const char *path) {
-    static const char *const endings[] = {".conll", ".conllu", ".iob", ".iob2", ".bio", ".bmes"};
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (name_ends_with(path, endings[i]))
-            return true;
-    return false;
-}
-
 /* CoNLL goes by many names, `.tsv` among them. It is never a mere guess, since a table of texts
  * that has no header could pass for one long sentence. */
 static const row_format *format_of_labelled(const row_settings *settings, const text_line *first) {
@@ -104,6 +104,10 @@ static const row_format *format_of_labelled(const row_settings *settings, const 
 }
 
 static thaw_status choose_format(thaw_rows *r, thaw_error *err) {
+    if (!r->settings.labelled && !r->settings.format && is_named_conll(r->settings.name))
+        return FAIL(err, THAW_ERROR_DATA,
+                    "CoNLL has a word on each line, and only train and eval read it; if each line "
+                    "here is a text, pass --data-format lines");
     static const row_format *const formats[] = {[THAW_ROWS_LINES] = &plain_rows,
                                                 [THAW_ROWS_JSON_LINES] = &json_rows,
                                                 [THAW_ROWS_CSV] = &table_rows,

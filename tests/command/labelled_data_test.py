@@ -103,6 +103,12 @@ class TextsTest(DataTest):
         self.assert_agrees(got, {**self.wanted, "examples": 750})
         self.assertEqual([sum(row) for row in got["confusion"]["counts"]], [300, 150, 300])
 
+    def test_predict_does_not_take_conll_for_lines(self):
+        data = self.write("dev.conll", "Anna\tB-PER\nlives\tO\n")
+        self.assertIn("CoNLL", thaw("predict", TAGGER, "--data", data, status=1).stderr)
+        done = thaw("predict", TAGGER, "--data", data, "--data-format", "lines", "--json")
+        self.assertEqual(len(json_lines(done.stdout)), 2)
+
     def test_records_of_text(self):
         path = self.records([{"text": text, "label": label} for text, label in REVIEWS], "a.gz")
         self.assert_agrees(evaluate(CLASSIFIER, path), self.wanted)
