@@ -3,8 +3,6 @@
 # brings only the layers that it USES, so a call up the stack fails to link.
 function(thaw_layer name)
     cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES;LIBRARIES")
-    file(GLOB own CONFIGURE_DEPENDS *.c)
-    list(APPEND layer_SOURCES ${own})
     list(TRANSFORM layer_USES PREPEND thaw_)
 
     add_library(thaw_${name}_objects OBJECT ${layer_SOURCES})

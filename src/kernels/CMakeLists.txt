@@ -15,7 +15,10 @@ foreach(row ${rows})
 endforeach()
 
 thaw_layer(kernels
-    SOURCES attention.c choose.c cpu.c gemm.c left.c pack.c rowwise.c ${sets}
+    SOURCES
+        attention.c backward_attention.c backward_rowwise.c choose.c cpu.c gemm.c left.c pack.c
+        rowwise.c update.c
+        ${sets}
     USES base)
 
 # A multiply-add that the compiler fused in one variant of a loop and not in another would make a

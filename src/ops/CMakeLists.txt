@@ -6,13 +6,13 @@ else()
 endif()
 
 thaw_layer(ops
-    SOURCES build.c elementwise.c gather.c generate.c matmul.c normalize.c operands.c rearrange.c
-            control.c list.c list_store.c nest.c
-            reduce.c registry.c reshape.c select.c sequence.c slice.c structure.c walk.c
-            blocks.c cell.c convolution.c layers.c pooling.c recurrent.c resize.c window.c
-            ngrams.c numerals.c parse_example.c ragged.c regex.c string_split.c strings.c table.c
-            text_operands.c
-            image.c ${codecs}
-            coordinates.c einsum.c order.c remap.c scan.c totals.c
+    SOURCES
+        blocks.c build.c cell.c control.c convolution.c coordinates.c dense.c drop.c einsum.c
+        elementwise.c gather.c generate.c gradients.c image.c layers.c list.c list_store.c loss.c
+        matmul.c nest.c ngrams.c normalize.c numerals.c operands.c order.c parse_example.c phase.c
+        pooling.c ragged.c rearrange.c recurrent.c reduce.c regex.c registry.c remap.c reshape.c
+        resize.c scan.c select.c sequence.c slice.c string_split.c strings.c structure.c table.c
+        text_operands.c totals.c walk.c window.c
+        ${codecs}
     USES graph data
     LIBRARIES PkgConfig::PCRE2 ${codec_libraries})
