@@ -95,6 +95,7 @@ CompileOptions = struct(
     freeze_count=c_size_t,
     precision=c_int,
     seed=c_uint64,
+    max_tokens=c_int,
     threads=c_int,
     notice=c_void_p,
     user=c_void_p,
