@@ -30,8 +30,8 @@ static preparation plan(const kernel_set *kernels, const gemm_job *job) {
     if (job->a_transposed)
         p.turned_stride = spread(job->b.depth);
     if (p.scheme) {
-        p.matrix = narrow_matrix_of(kernels, &job->b);
-        size_t groups = size_divide_up(p.matrix.word_rows, p.scheme->group_words);
+        size_t words = narrow_sizes_of(kernels, &job->b).word_rows;
+        size_t groups = size_divide_up(words, p.scheme->group_words);
         p.encoded_stride = size_mul(groups, p.scheme->group_stride);
     }
     p.block_tiles = job->a_transposed ? TURNED_TILES : ENCODED_TILES;
@@ -72,6 +72,8 @@ left_rows left_prepare(compute on, const gemm_job *job, const row_tiles *tiles, 
     preparation p = plan(on.kernels, job);
     if (!p.scheme && !job->a_transposed)
         return (left_rows){job->a, job->a_stride};
+    if (p.scheme)
+        p.matrix = narrow_matrix_of(on.kernels, &job->b);
     p.tiles = tiles;
     p.turned = scratch;
     p.encoded = p.turned + job->rows * p.turned_stride;

@@ -11,18 +11,20 @@ enum {
     LEAST_SHARE = 32 << 10 /* Elements that pay for waking a thread. */
 };
 
-narrow_matrix narrow_matrix_of(const kernel_set *kernels, const packed_matrix *matrix) {
+narrow_matrix narrow_sizes_of(const kernel_set *kernels, const packed_matrix *matrix) {
     size_t word_values = scheme_for(kernels, matrix->format)->word_values;
-    narrow_matrix m = {.words = matrix->data,
-                       .depth = matrix->depth,
-                       .columns = matrix->columns,
-                       .word_rows =
-                           size_round_up(size_divide_up(matrix->depth, word_values), CHUNK_WORDS),
-                       .padded_columns = size_round_up(matrix->columns, kernels->panel_columns)};
-    if (m.words) {
-        m.column_scales = m.words + m.word_rows * m.padded_columns;
-        m.depth_notes = m.column_scales + m.padded_columns;
-    }
+    return (narrow_matrix){
+        .depth = matrix->depth,
+        .columns = matrix->columns,
+        .word_rows = size_round_up(size_divide_up(matrix->depth, word_values), CHUNK_WORDS),
+        .padded_columns = size_round_up(matrix->columns, kernels->panel_columns)};
+}
+
+narrow_matrix narrow_matrix_of(const kernel_set *kernels, const packed_matrix *matrix) {
+    narrow_matrix m = narrow_sizes_of(kernels, matrix);
+    m.words = matrix->data;
+    m.column_scales = m.words + m.word_rows * m.padded_columns;
+    m.depth_notes = m.column_scales + m.padded_columns;
     return m;
 }
 
@@ -30,8 +32,7 @@ size_t gemm_packed_bytes(const kernel_set *kernels, const packed_matrix *matrix)
     const gemm_scheme *scheme = scheme_for(kernels, matrix->format);
     size_t words = size_mul(matrix->depth, size_round_up(matrix->columns, kernels->lanes));
     if (scheme) {
-        packed_matrix unplaced = {NULL, matrix->depth, matrix->columns, matrix->format};
-        narrow_matrix m = narrow_matrix_of(kernels, &unplaced);
+        narrow_matrix m = narrow_sizes_of(kernels, matrix);
         words = size_add(size_mul(size_add(m.word_rows, 1), m.padded_columns),
                          size_mul(m.word_rows, scheme->word_values));
     }

@@ -58,7 +58,8 @@ static inline const gemm_scheme *scheme_for(const kernel_set *kernels, matrix_fo
     return format == MATRIX_BF16 ? kernels->bf16 : format == MATRIX_INT8 ? kernels->int8 : NULL;
 }
 
-/* Only the sizes mean anything if the matrix has no memory yet. */
+/* The first is for a matrix that has no memory yet, and sets no pointer. */
+narrow_matrix narrow_sizes_of(const kernel_set *kernels, const packed_matrix *matrix);
 narrow_matrix narrow_matrix_of(const kernel_set *kernels, const packed_matrix *matrix);
 
 /* The word in `row` and `column`; the next row's is `panel_columns` further on. */
