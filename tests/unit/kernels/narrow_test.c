@@ -25,9 +25,9 @@ static problem make_problem(matrix_format format, size_t rows, size_t depth, siz
 static double stored_weight(const problem *p, size_t k, size_t column) {
     float w = p->b[k * p->columns + column];
     if (p->format == MATRIX_INT8)
-        return rint(w / p->scales[column]) * p->scales[column];
+        return (double)rintf(w / p->scales[column]) * p->scales[column];
     int exponent;
-    double fraction = frexp(w, &exponent);
+    double fraction = frexpf(w, &exponent);
     return p->format == MATRIX_BF16 ? ldexp(rint(fraction * 256) / 256, exponent) : w;
 }
 
