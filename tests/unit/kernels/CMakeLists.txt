@@ -4,7 +4,8 @@ file(GLOB emulated ${PROJECT_SOURCE_DIR}/src/kernels/avx512/*.c
                    ${PROJECT_SOURCE_DIR}/src/kernels/avx2/*_vnni.c)
 add_library(kernels_emulated OBJECT ${emulated})
 target_include_directories(kernels_emulated SYSTEM PRIVATE simde ${SIMDE_INCLUDE_DIR})
-target_compile_options(kernels_emulated PRIVATE -O1 -ffp-contract=off -Wno-psabi)
+# The integer instructions wrap around, and SIMDe writes them as signed sums.
+target_compile_options(kernels_emulated PRIVATE -O1 -fwrapv -ffp-contract=off -Wno-psabi)
 target_link_libraries(kernels_emulated PRIVATE thaw_kernels)
 
 add_library(kernels_harness STATIC harness.c $<TARGET_OBJECTS:kernels_emulated>)
