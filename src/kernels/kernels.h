@@ -49,7 +49,7 @@ void kernel_softmax(compute on, float *y, const float *x, size_t rows, size_t wi
 typedef enum matrix_format {
     MATRIX_FLOAT32, /* Each term rounded as a plain loop's would be. */
     MATRIX_BF16,    /* Rounded to bfloat16; so is the left-hand matrix, where that is faster. */
-    MATRIX_INT8     /* Whole multiples of a scale for each column, and of one for each left row. */
+    MATRIX_INT8     /* Whole multiples of a scale for each column, and for each left group. */
 } matrix_format;
 
 /* The right-hand matrix of a product, `depth` rows by `columns`, in the layout of one kernel set.
