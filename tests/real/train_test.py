@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import statistics
 from pathlib import Path
 
 import pytest
@@ -75,11 +76,11 @@ def test_sst2_export(report, tmp_path):
     assert accuracy == pytest.approx(scores(model, DATA / "sst2/dev.tsv")["accuracy"], abs=1e-6)
 
 
-def pytorch_f1():
+def pytorch_f1(seed):
     source, train, dev = download(ENCODER), "wnut17/train.conll", "wnut17/dev.conll"
 
     def make(folder):
-        tagger = fine_tuning.train_tagger(source, sentences(train))
+        tagger = fine_tuning.train_tagger(source, sentences(train), seed)
         (folder / "f1").write_text(str(fine_tuning.entity_f1(*tagger, sentences(dev))))
 
     facts = [
@@ -88,17 +89,19 @@ def pytorch_f1():
         digest(DATA / dev),
         versions("torch", "transformers"),
     ]
-    folder = cached("trained/wnut17-pytorch", make, [Path(fine_tuning.__file__)], facts)
+    folder = cached(f"trained/wnut17-pytorch-{seed}", make, [Path(fine_tuning.__file__)], facts)
     return float((folder / "f1").read_text())
 
 
 def test_wnut17_f1(report):
+    """The two programs cannot share a seed, so PyTorch's score is the mean of three."""
     ours = scores(trained("wnut17/train.conll"), DATA / "wnut17/dev.conll")["f1"]
     report("wnut17: entity F1", ours)
-    theirs = pytorch_f1()
-    report("wnut17: entity F1 of PyTorch's training", theirs)
+    runs = [pytorch_f1(seed) for seed in range(3)]
+    for seed, f1 in enumerate(runs):
+        report(f"wnut17: entity F1 of PyTorch's training with seed {seed}", f1)
     assert ours > 0
-    assert abs(ours - theirs) <= 0.03
+    assert abs(ours - statistics.mean(runs)) <= 0.03
 
 
 def test_wnut17_export(report, tmp_path):

@@ -43,8 +43,8 @@ def add_gradient(model: Any, tokenizer: Any, batch: Sequence[Sentence], tags: li
         (torch.nn.functional.cross_entropy(scores, targets, reduction="sum") / words).backward()
 
 
-def train_tagger(source: Path, sentences: Sequence[Sentence]) -> tuple[Any, Any]:
-    torch.manual_seed(0)
+def train_tagger(source: Path, sentences: Sequence[Sentence], seed: int) -> tuple[Any, Any]:
+    torch.manual_seed(seed)
     tags = sorted({tag for _, row in sentences for tag in row})
     tokenizer = transformers.AutoTokenizer.from_pretrained(source)
     model = transformers.AutoModelForTokenClassification.from_pretrained(
@@ -58,7 +58,8 @@ def train_tagger(source: Path, sentences: Sequence[Sentence]) -> tuple[Any, Any]
     steps = EPOCHS * math.ceil(len(sentences) / BATCH)
     schedule = transformers.get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
     for epoch in range(EPOCHS):
-        for batch in batches(random.Random(epoch).sample(sentences, len(sentences))):
+        order = random.Random(seed * EPOCHS + epoch).sample(sentences, len(sentences))
+        for batch in batches(order):
             add_gradient(model, tokenizer, batch, tags)
             torch.nn.utils.clip_grad_norm_(model.parameters(), CLIP)
             optimizer.step()
