@@ -20,6 +20,10 @@ typedef struct thaw_strip_options {
 
     bool dry_run; /* Only report. */
     bool replace; /* Without it, an existing file is an error. */
+
+    const char *repository; /* As in thaw_open_options. */
+    thaw_cancelled_fn cancelled;
+    void *user;
 } thaw_strip_options;
 
 #define THAW_STRIP_OPTIONS_INIT                                                                    \

@@ -58,6 +58,10 @@ typedef void (*thaw_notice_fn)(void *user, const char *message);
 /* `done` of `total` bytes of `what` are in; `total` is 0 if unknown. Return false to cancel. */
 typedef bool (*thaw_progress_fn)(void *user, const char *what, uint64_t done, uint64_t total);
 
+/* Asked often during a long call, as between two ops, so it should be cheap. Return true to end the
+ * call with THAW_ERROR_CANCELLED. No output is left half written, and every object stays usable. */
+typedef bool (*thaw_cancelled_fn)(void *user);
+
 /* The version of the library at run time; THAW_VERSION is that of the headers. */
 THAW_API const char *thaw_version(void);
 

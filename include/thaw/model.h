@@ -53,7 +53,8 @@ typedef struct thaw_open_options {
     uint64_t max_memory; /* In bytes, for the model and its sessions together. */
     thaw_notice_fn notice;
     thaw_progress_fn progress; /* Of downloads. */
-    void *user;                /* Passed to both callbacks. */
+    thaw_cancelled_fn cancelled;
+    void *user; /* Passed to the callbacks, during this call only. */
 
     const char *signature; /* Of a SavedModel; by default the only one, or "serving_default". */
     const char *tags;      /* Of one of its graphs, with commas between; by default "serve". */
@@ -67,6 +68,9 @@ typedef struct thaw_open_options {
     /* A model or a checkpoint whose weights take the place of this one's, by name. If they do not
      * fit, the error lists the differences. */
     const char *weights;
+
+    /* The folder to find `NAME` and `NAME@VERSION` in; <thaw/repository.h> gives the default. */
+    const char *repository;
 } thaw_open_options;
 
 #define THAW_OPEN_OPTIONS_INIT                                                                     \
@@ -116,6 +120,7 @@ typedef struct thaw_save_options {
     bool replace; /* Without it, an existing file is an error. */
     thaw_format format;
     thaw_notice_fn notice; /* Hears of what a format could not keep. */
+    thaw_cancelled_fn cancelled;
     void *user;
 } thaw_save_options;
 

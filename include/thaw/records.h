@@ -31,6 +31,21 @@ typedef struct thaw_records_options {
 #define THAW_RECORDS_OPTIONS_INIT                                                                  \
     { .struct_size = sizeof(thaw_records_options) }
 
+/* Writes a file record by record, in constant memory. Use it from one thread at a time. */
+typedef struct thaw_record_writer thaw_record_writer;
+
+THAW_API thaw_status thaw_record_writer_open(thaw_record_writer **out, const char *path,
+                                             const thaw_records_options *options, thaw_error *err);
+
+/* Appends an example with a feature for each tensor, flattened: whole numbers and booleans as
+ * int64, other numbers as float32. An example that is refused leaves the writer as it was. */
+THAW_API thaw_status thaw_record_writer_add(thaw_record_writer *writer,
+                                            const thaw_tensors *features, thaw_error *err);
+
+/* The file appears only now. A writer that is freed without this leaves nothing behind. */
+THAW_API thaw_status thaw_record_writer_finish(thaw_record_writer *writer, thaw_error *err);
+THAW_API void thaw_record_writer_free(thaw_record_writer *writer);
+
 /* Writes to `path`, whole or not at all, an example for each JSON object in the file `json_lines`.
  * docs/command.md says how values become features. */
 THAW_API thaw_status thaw_records_write(const char *path, const char *json_lines,

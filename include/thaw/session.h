@@ -28,7 +28,8 @@ typedef struct thaw_session_options {
     int threads; /* 0: the cores that the CPU set and the cgroup quota allow. */
     thaw_notice_fn notice;
     thaw_trace_fn trace;
-    void *user; /* Passed to both callbacks. */
+    thaw_cancelled_fn cancelled;
+    void *user; /* Passed to the callbacks, for as long as the session lives. */
 } thaw_session_options;
 
 #define THAW_SESSION_OPTIONS_INIT                                                                  \
@@ -37,6 +38,10 @@ typedef struct thaw_session_options {
 THAW_API thaw_status thaw_session_create(thaw_session **out, thaw_model *model,
                                          const thaw_session_options *options, thaw_error *err);
 THAW_API void thaw_session_free(thaw_session *session);
+
+/* Does now what a first call would do: compiles the model for its task, or else for its own inputs
+ * and outputs, and reads and checks the weights. So a model that cannot run fails here. */
+THAW_API thaw_status thaw_session_prepare(thaw_session *session, thaw_error *err);
 
 /* Computes the tensors named in `outputs`, or the model's own outputs if `output_count` is 0.
  * Any named tensor of the graph may be fed or fetched. An input of another numeric type than the

@@ -99,6 +99,7 @@ typedef struct thaw_fit_options {
 
     const char *logdir; /* A folder for TensorBoard's event files. */
     thaw_fit_fn callback;
+    thaw_cancelled_fn cancelled; /* Stops as `callback` does, but drops the step in hand. */
     void *user;
 } thaw_fit_options;
 
