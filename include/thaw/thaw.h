@@ -20,6 +20,7 @@
 #include <thaw/model.h>
 #include <thaw/prediction.h>
 #include <thaw/records.h>
+#include <thaw/repository.h>
 #include <thaw/sequential.h>
 #include <thaw/session.h>
 #include <thaw/tensor.h>
