@@ -47,6 +47,7 @@ OpenOptions = struct(
     max_memory=c_uint64,
     notice=c_void_p,
     progress=c_void_p,
+    cancelled=c_void_p,
     user=c_void_p,
     signature=c_char_p,
     tags=c_char_p,
@@ -60,6 +61,7 @@ SessionOptions = struct(
     threads=c_int,
     notice=c_void_p,
     trace=c_void_p,
+    cancelled=c_void_p,
     user=c_void_p,
 )
 SessionStats = struct(
@@ -132,6 +134,7 @@ FitOptions = struct(
     resume=c_bool,
     logdir=c_char_p,
     callback=FitCallback,
+    cancelled=c_void_p,
     user=c_void_p,
 )
 

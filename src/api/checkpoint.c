@@ -15,6 +15,7 @@ thaw_status thaw_strip(char **report, const char *source, const char *out,
     for (size_t i = 0; i < given.drop_count; i++)
         REQUIRE(given.drop && given.drop[i], err);
     path_buffer path;
-    TRY(store_resolve(path, source, STORE_WHOLE_MODEL, NULL, err));
-    return formats_strip(report, path, out, &given, err);
+    reporter to = {.user = given.user, .cancelled = given.cancelled};
+    TRY(store_resolve(path, source, STORE_WHOLE_MODEL, &to, err));
+    return formats_strip(report, path, out, &given, &to, err);
 }

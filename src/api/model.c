@@ -32,10 +32,11 @@ thaw_status thaw_model_save(const thaw_model *model, const char *path,
     TRY(options_read(&given, sizeof given, options, err));
     if ((unsigned)given.format > THAW_FORMAT_SAVED_MODEL)
         return FAIL(err, THAW_ERROR_ARGUMENT, "the format is out of range");
-    if (given.format == THAW_FORMAT_THAW)
-        return native_save(model, path, given.replace, err);
-    reporter to = {.notice = given.notice, .user = given.user};
-    return export_model(model, given.format, path, given.replace, &to, err);
+    reporter to = {.notice = given.notice, .user = given.user, .cancelled = given.cancelled};
+    if (given.format != THAW_FORMAT_THAW)
+        return export_model(model, given.format, path, given.replace, &to, err);
+    output_set files = {given.replace, &to};
+    return output_set_finish(&files, native_write(&files, model, path, false, err), err);
 }
 
 uint64_t thaw_model_memory(const thaw_model *model, thaw_memory_use use) {

@@ -25,7 +25,7 @@ static thaw_status start(opening *o, const thaw_open_options *options, thaw_erro
         return FAIL(err, THAW_ERROR_ARGUMENT, "pooling goes only with the task embed");
     for (size_t i = 0; i < given->output_count; i++)
         REQUIRE(given->outputs && given->outputs[i], err);
-    o->reporter = (reporter){given->notice, given->progress, given->user};
+    o->reporter = (reporter){given->notice, given->progress, given->user, given->cancelled};
     o->import = (import_options){given->casing, given->vocab != NULL, &o->reporter};
     o->import.tags = given->tags;
     o->import.task = given->pooling ? THAW_TASK_EMBED : given->task;
@@ -95,6 +95,7 @@ static thaw_status import_model(thaw_model **out, const char *name, opening *o, 
     TRY(model_create(out, name, o->given.max_memory, err));
     TRY(store_resolve(path, name, STORE_WHOLE_MODEL, &o->reporter, err));
     TRY(find_base(o, STORE_WITHOUT_WEIGHTS, err));
+    TRY(reporter_poll(&o->reporter, err));
     o->import.meter = (*out)->meter;
     TRY(formats_import(*out, path, &o->import, err));
     return model_choose_signature(*out, o->given.signature, err);
@@ -102,8 +103,8 @@ static thaw_status import_model(thaw_model **out, const char *name, opening *o, 
 
 /* The donor is only compared and read, so what it lacks or does not use is no news. */
 static thaw_status take_weights(thaw_model **m, const opening *o, thaw_error *err) {
-    opening plain = {.given.max_memory = o->given.max_memory,
-                     .reporter = {.progress = o->reporter.progress, .user = o->reporter.user}};
+    opening plain = {.given.max_memory = o->given.max_memory, .reporter = o->reporter};
+    plain.reporter.notice = NULL;
     plain.import = (import_options){.skip_tokenizer = !(*m)->text.tokenizer,
                                     .reporter = &plain.reporter,
                                     .takes_bare_weights = true,

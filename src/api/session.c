@@ -16,6 +16,11 @@ void thaw_session_free(thaw_session *session) {
     session_free(session);
 }
 
+thaw_status thaw_session_prepare(thaw_session *session, thaw_error *err) {
+    REQUIRE(session, err);
+    return session_prepare(session, err);
+}
+
 thaw_status thaw_session_run(thaw_tensors **out, thaw_session *session, const thaw_tensors *inputs,
                              const char *const *outputs, size_t output_count, thaw_error *err) {
     REQUIRE_OUT(out, err);

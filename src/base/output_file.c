@@ -15,6 +15,7 @@
 struct output_file {
     int descriptor;
     bool replace;
+    const reporter *reporter;
     path_buffer path;
     path_buffer temporary; /* Empty while the file has no name. */
 };
@@ -74,6 +75,7 @@ thaw_status output_file_open(output_file **out, const char *path, bool replace, 
     if (!f)
         return FAIL_MEMORY(err);
     f->replace = replace;
+    f->reporter = NULL;
     thaw_status status = start(f, path, err);
     if (status == THAW_OK)
         *out = f;
@@ -118,6 +120,7 @@ void output_file_sweep(const char *path) {
 
 thaw_status output_file_write(output_file *f, const void *data, size_t size, thaw_error *err) {
     for (size_t done = 0; done < size;) {
+        TRY(reporter_poll(f->reporter, err));
         ssize_t written = write(f->descriptor, (const char *)data + done, size - done);
         if (written < 0 && errno != EINTR)
             return FAIL_ERRNO(err, "cannot write %s", f->path);
@@ -201,6 +204,7 @@ thaw_status output_set_open(output_file **out, output_set *set, const char *path
     if (!VEC_RESERVE(&set->files, set->files.count + 1))
         return FAIL_MEMORY(err);
     TRY(output_file_open(out, path, set->replace, err));
+    (*out)->reporter = set->reporter;
     set->files.items[set->files.count++] = *out;
     return THAW_OK;
 }
@@ -227,6 +231,6 @@ thaw_status output_set_finish(output_set *set, thaw_status status, thaw_error *e
     }
     free(set->files.items);
     free(set->folders.items);
-    *set = (output_set){set->replace};
+    *set = (output_set){set->replace, set->reporter};
     return status;
 }

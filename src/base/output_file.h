@@ -2,7 +2,7 @@
 #ifndef THAW_BASE_OUTPUT_FILE_H
 #define THAW_BASE_OUTPUT_FILE_H
 
-#include "base/error.h"
+#include "base/reporter.h"
 #include "base/vec.h"
 
 typedef struct output_file output_file;
@@ -22,9 +22,10 @@ thaw_status output_file_write(output_file *f, const void *data, size_t size, tha
  * otherwise it is removed. Returns the outcome of the whole. */
 thaw_status output_file_finish(output_file *f, thaw_status status, thaw_error *err);
 
-/* Files that appear together. Set `replace`; the rest starts as zeros. */
+/* Files that appear together. Set `replace` and any `reporter`; the rest starts as zeros. */
 typedef struct output_set {
     bool replace;
+    const reporter *reporter; /* Polled at each write. */
     VEC(output_file *) files;
     VEC(char *) folders; /* Those that it had to make, outermost first. */
 } output_set;

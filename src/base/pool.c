@@ -161,3 +161,30 @@ void pool_run(int threads, size_t count, pool_task task, void *context) {
     if (seats > 1)
         finish_job(&j);
 }
+
+typedef struct attempt {
+    pool_fallible_task task;
+    void *context;
+    atomic_int status;
+    thaw_error *err;
+} attempt;
+
+static void try_task(void *context, size_t index, int seat) {
+    (void)seat;
+    attempt *a = context;
+    if (a->status != THAW_OK)
+        return;
+    thaw_error own;
+    thaw_status status = a->task(a->context, index, &own);
+    int none = THAW_OK;
+    if (status != THAW_OK && atomic_compare_exchange_strong(&a->status, &none, (int)status) &&
+        a->err)
+        *a->err = own;
+}
+
+thaw_status pool_try(int threads, size_t count, pool_fallible_task task, void *context,
+                     thaw_error *err) {
+    attempt a = {task, context, THAW_OK, err};
+    pool_run(threads, count, try_task, &a);
+    return (thaw_status)a.status;
+}

@@ -2,7 +2,7 @@
 #ifndef THAW_BASE_POOL_H
 #define THAW_BASE_POOL_H
 
-#include <stddef.h>
+#include "base/error.h"
 
 enum { POOL_MAX_THREADS = 256 };
 
@@ -14,5 +14,12 @@ typedef void (*pool_task)(void *context, size_t index, int seat);
  * all are done. The caller works too, so this cannot fail: with no free worker it does them all.
  * Any number of threads may call at once. Tasks run with denormals flushed to zero. */
 void pool_run(int threads, size_t count, pool_task task, void *context);
+
+typedef thaw_status (*pool_fallible_task)(void *context, size_t index, thaw_error *err);
+
+/* The same for tasks that can fail. The first failure is the result, and no task starts after it.
+ */
+thaw_status pool_try(int threads, size_t count, pool_fallible_task task, void *context,
+                     thaw_error *err);
 
 #endif

@@ -15,5 +15,11 @@ void report_notice(const reporter *to, const char *format, ...) {
 }
 
 bool report_progress(const reporter *to, const char *what, uint64_t done, uint64_t total) {
-    return !to || !to->progress || to->progress(to->user, what, done, total);
+    return reporter_poll(to, NULL) == THAW_OK &&
+           (!to || !to->progress || to->progress(to->user, what, done, total));
+}
+
+thaw_status reporter_poll(const reporter *to, thaw_error *err) {
+    bool wanted = to && to->cancelled && to->cancelled(to->user);
+    return wanted ? FAIL(err, THAW_ERROR_CANCELLED, "cancelled") : THAW_OK;
 }

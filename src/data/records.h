@@ -18,14 +18,11 @@ bool records_recognize(const char *path);
 /* In records_write.c. Appends one record to `out`. */
 void record_frame(buffer *out, const void *data, size_t size);
 
-typedef struct record_writer record_writer;
-
-thaw_status record_writer_open(record_writer **out, const char *path,
+thaw_status record_writer_open(thaw_record_writer **out, const char *path,
                                const thaw_records_options *options, thaw_error *err);
-thaw_status record_writer_add(record_writer *w, const void *data, size_t size, thaw_error *err);
-
-/* As output_file_finish(). */
-thaw_status record_writer_finish(record_writer *w, thaw_status status, thaw_error *err);
+thaw_status record_writer_add(thaw_record_writer *w, const thaw_tensors *features, thaw_error *err);
+thaw_status record_writer_finish(thaw_record_writer *w, thaw_error *err);
+void record_writer_free(thaw_record_writer *w);
 
 /* In records_from_json.c. */
 thaw_status records_from_json(const char *path, const char *json_lines,

@@ -5,10 +5,12 @@
 #include "base/checksum.h"
 #include "base/output_file.h"
 #include "base/path.h"
+#include "data/example_encoder.h"
 #include "data/records.h"
 
-struct record_writer {
-    output_file *file;
+struct thaw_record_writer {
+    output_file *file; /* NULL once it is finished, or a write has failed. */
+    example_encoder encoder;
     bool compressed;
     z_stream zip;
     buffer pending;
@@ -23,10 +25,10 @@ static thaw_compression compression_for(const char *path, thaw_compression chose
     return path_ends_with(path, ".gz") ? THAW_COMPRESSION_GZIP : THAW_COMPRESSION_NONE;
 }
 
-thaw_status record_writer_open(record_writer **out, const char *path,
+thaw_status record_writer_open(thaw_record_writer **out, const char *path,
                                const thaw_records_options *options, thaw_error *err) {
     *out = NULL;
-    record_writer *w = calloc(1, sizeof *w);
+    thaw_record_writer *w = calloc(1, sizeof *w);
     if (!w)
         return FAIL_MEMORY(err);
     thaw_compression kind = compression_for(path, options->compression);
@@ -36,16 +38,14 @@ thaw_status record_writer_open(record_writer **out, const char *path,
                                                 8, Z_DEFAULT_STRATEGY) == Z_OK;
     thaw_status status =
         ready ? output_file_open(&w->file, path, options->replace, err) : FAIL_MEMORY(err);
-    if (status == THAW_OK) {
+    if (status == THAW_OK)
         *out = w;
-        return THAW_OK;
-    }
-    deflateEnd(&w->zip);
-    free(w);
+    else
+        record_writer_free(w);
     return status;
 }
 
-static thaw_status flush(record_writer *w, int mode, thaw_error *err) {
+static thaw_status flush(thaw_record_writer *w, int mode, thaw_error *err) {
     if (w->pending.failed)
         return FAIL_MEMORY(err);
     size_t size = w->pending.size;
@@ -74,19 +74,42 @@ void record_frame(buffer *out, const void *data, size_t size) {
     put_with_crc(out, data, size);
 }
 
-thaw_status record_writer_add(record_writer *w, const void *data, size_t size, thaw_error *err) {
-    if (size > INT32_MAX)
-        return FAIL(err, THAW_ERROR_DATA, "a record cannot be larger than 2 GiB");
-    record_frame(&w->pending, data, size);
-    return w->pending.size < sizeof w->chunk ? THAW_OK : flush(w, Z_NO_FLUSH, err);
+static thaw_status require_open(const thaw_record_writer *w, thaw_error *err) {
+    return w->file
+               ? THAW_OK
+               : FAIL(err, THAW_ERROR_ARGUMENT, "the writer has finished, or has failed to write");
 }
 
-thaw_status record_writer_finish(record_writer *w, thaw_status status, thaw_error *err) {
-    if (status == THAW_OK)
-        status = flush(w, Z_FINISH, err);
+static thaw_status end_file(thaw_record_writer *w, thaw_status status, thaw_error *err) {
     status = output_file_finish(w->file, status, err);
+    w->file = NULL;
+    return status;
+}
+
+thaw_status record_writer_add(thaw_record_writer *w, const thaw_tensors *features,
+                              thaw_error *err) {
+    const buffer *example = &w->encoder.example;
+    TRY(require_open(w, err));
+    TRY(example_encode(&w->encoder, features, err));
+    if (example->size > INT32_MAX)
+        return FAIL(err, THAW_ERROR_DATA, "a record cannot be larger than 2 GiB");
+    record_frame(&w->pending, example->data, example->size);
+    thaw_status status = w->pending.size < sizeof w->chunk ? THAW_OK : flush(w, Z_NO_FLUSH, err);
+    return status == THAW_OK ? THAW_OK : end_file(w, status, err);
+}
+
+thaw_status record_writer_finish(thaw_record_writer *w, thaw_error *err) {
+    TRY(require_open(w, err));
+    return end_file(w, flush(w, Z_FINISH, err), err);
+}
+
+void record_writer_free(thaw_record_writer *w) {
+    if (!w)
+        return;
+    if (w->file)
+        end_file(w, THAW_ERROR_CANCELLED, NULL);
     deflateEnd(&w->zip);
+    example_encoder_free(&w->encoder);
     buffer_free(&w->pending);
     free(w);
-    return status;
 }

@@ -6,6 +6,8 @@
 #include "base/system.h"
 #include "graph/narrowing.h"
 #include "model/program_cache.h"
+#include "model/text_program.h"
+#include "model/trial.h"
 
 thaw_status session_create(thaw_session **out, thaw_model *m, const thaw_session_options *options,
                            thaw_error *err) {
@@ -22,10 +24,12 @@ thaw_status session_create(thaw_session **out, thaw_model *m, const thaw_session
     *s = (thaw_session){.model = m,
                         .executor = {.on = on,
                                      .workspace = {.meter = m->meter, .precision = m->precision},
-                                     .trace = options->trace,
-                                     .trace_user = options->user},
+                                     .reporter = &s->reporter,
+                                     .trace = options->trace},
                         .memory = {.meter = m->meter, .use = THAW_MEMORY_BUFFERS},
-                        .reporter = {.notice = options->notice, .user = options->user},
+                        .reporter = {.notice = options->notice,
+                                     .user = options->user,
+                                     .cancelled = options->cancelled},
                         .stats = {.kernels = kernels_name(on.kernels),
                                   .threads = on.threads,
                                   .precision = precision_name(m->precision)}};
@@ -57,4 +61,37 @@ thaw_status session_execute(thaw_session *s, const program *p, const tensor *inp
     s->stats.load_seconds += loaded - start;
     s->stats.compute_seconds += system_seconds() - loaded;
     return error_at(status, err, s->model->name);
+}
+
+static thaw_status compile_for_tensors(const program **out, thaw_session *s, thaw_error *err) {
+    trial t;
+    thaw_status status = trial_choose_cut(&t, s->model, &(thaw_inspect_options){0}, err);
+    graph_cut cut = trial_cut(&t);
+    if (status == THAW_OK)
+        status = error_at(program_cache_get(out, s->model->programs, &cut, &s->program_key, err),
+                          err, s->model->name);
+    trial_free(&t);
+    return status;
+}
+
+/* A model with a vocabulary may still have no task, and then it runs on tensors alone. */
+static thaw_status compile_for_first_call(const program **out, thaw_session *s, thaw_error *err) {
+    const text_program *text;
+    if (!s->model->text.tokenizer ||
+        text_program_get(&text, s->model, &s->reporter, NULL) != THAW_OK)
+        return compile_for_tensors(out, s, err);
+    *out = text->program;
+    return THAW_OK;
+}
+
+thaw_status session_prepare(thaw_session *s, thaw_error *err) {
+    const program *p;
+    double start = system_seconds();
+    TRY(compile_for_first_call(&p, s, err));
+    double compiled = system_seconds();
+    s->stats.compile_seconds += compiled - start;
+    TRY(reporter_poll(&s->reporter, err));
+    TRY(program_cache_load(s->model->programs, p, 0, s->executor.on.threads, err));
+    s->stats.load_seconds += system_seconds() - compiled;
+    return THAW_OK;
 }

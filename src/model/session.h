@@ -22,6 +22,7 @@ struct thaw_session {
 thaw_status session_create(thaw_session **out, thaw_model *m, const thaw_session_options *options,
                            thaw_error *err);
 void session_free(thaw_session *s);
+thaw_status session_prepare(thaw_session *s, thaw_error *err);
 
 /* Runs `p`, loading its weights first if need be. executor_output() has the results. */
 thaw_status session_execute(thaw_session *s, const program *p, const tensor *inputs,

@@ -34,8 +34,8 @@ static thaw_status choose_feeds(trial *t, const thaw_model *m, thaw_error *err) 
     return room ? THAW_OK : FAIL_MEMORY(err);
 }
 
-thaw_status trial_compile(trial *t, const thaw_model *m, const thaw_inspect_options *options,
-                          thaw_error *err) {
+thaw_status trial_choose_cut(trial *t, const thaw_model *m, const thaw_inspect_options *options,
+                             thaw_error *err) {
     *t = (trial){.weights = {.kernels = m->programs->weights.kernels, .precision = m->precision},
                  .symbols = {0, options->batch > 0 ? options->batch : 1,
                              options->tokens > 0 ? options->tokens : 128}};
@@ -45,9 +45,18 @@ thaw_status trial_compile(trial *t, const thaw_model *m, const thaw_inspect_opti
     for (size_t i = 0; i < outputs->count; i++)
         if (!VEC_PUSH(&t->outputs, outputs->items[i].value))
             return FAIL_MEMORY(err);
-    TRY(choose_feeds(t, m, err));
+    return choose_feeds(t, m, err);
+}
+
+graph_cut trial_cut(const trial *t) {
+    return (graph_cut){t->feeds.items, t->feeds.count, t->outputs.items, t->outputs.count};
+}
+
+thaw_status trial_compile(trial *t, const thaw_model *m, const thaw_inspect_options *options,
+                          thaw_error *err) {
+    TRY(trial_choose_cut(t, m, options, err));
     graph g = {0};
-    graph_cut cut = {t->feeds.items, t->feeds.count, t->outputs.items, t->outputs.count};
+    graph_cut cut = trial_cut(t);
     thaw_status status = passes_specialize(&g, &m->graph, &cut, &t->lasting, err);
     if (status == THAW_OK)
         status = passes_optimize(&g, &t->lasting, err);

@@ -13,7 +13,12 @@ typedef struct trial {
     program *program;             /* NULL if the model cannot run. */
 } trial;
 
-/* Free `t` whatever the outcome. */
+/* Finds only the feeds and the outputs. Free `t` whatever the outcome. */
+thaw_status trial_choose_cut(trial *t, const thaw_model *m, const thaw_inspect_options *options,
+                             thaw_error *err);
+graph_cut trial_cut(const trial *t);
+
+/* Does that, and compiles. */
 thaw_status trial_compile(trial *t, const thaw_model *m, const thaw_inspect_options *options,
                           thaw_error *err);
 

@@ -277,7 +277,7 @@ static void trace_value(const executor *e, const frame *f, const value *v, doubl
         event.min = isfinite(x) ? fmin(event.min, x) : event.min;
         event.max = isfinite(x) ? fmax(event.max, x) : event.max;
     }
-    e->trace(e->trace_user, &event);
+    e->trace(e->reporter->user, &event);
 }
 
 /* The time of a step with subgraphs is traced as that of their steps. */
@@ -285,6 +285,7 @@ static thaw_status run_frame(executor *e, const frame *f, thaw_error *err) {
     for (size_t i = 0; i < f->routine->step_count; i++) {
         const step *s = &f->routine->steps[i];
         const node *n = s->node;
+        TRY(reporter_poll(e->reporter, err));
         double start = e->trace ? system_seconds() : 0;
         thaw_status status = run_step(e, f, s, err);
         if (status != THAW_OK && n->name)

@@ -4,6 +4,7 @@
 
 #include <thaw/session.h>
 
+#include "base/reporter.h"
 #include "runtime/program.h"
 
 typedef struct run_buffer {
@@ -12,12 +13,12 @@ typedef struct run_buffer {
     bool apart; /* It has outgrown its part of the block, and has memory of its own. */
 } run_buffer;
 
-/* Set `on`, `workspace.meter` and any `trace`; the rest starts as zeros. */
+/* Set `on`, `workspace.meter` and any `reporter` and `trace`; the rest starts as zeros. */
 typedef struct executor {
     compute on;
     op_workspace workspace;
-    thaw_trace_fn trace;
-    void *trace_user;
+    const reporter *reporter; /* Polled before each op. */
+    thaw_trace_fn trace;      /* It is passed the reporter's `user`. */
 
     int64_t symbols[MAX_SYMBOLS];
     size_t loop_turns;

@@ -1,6 +1,5 @@
 #include "runtime/weight_store.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -185,22 +184,12 @@ static thaw_status load_one(held_weight *h, const kernel_set *kernels, thaw_erro
 typedef struct {
     const kernel_set *kernels;
     const held_list *wanted;
-    atomic_int status;
-    thaw_error *err;
 } loading;
 
-static void load_task(void *context, size_t index, int seat) {
-    (void)seat;
-    loading *l = context;
+static thaw_status load_task(void *context, size_t index, thaw_error *err) {
+    const loading *l = context;
     held_weight *h = l->wanted->items[index];
-    if (h->loaded || l->status != THAW_OK)
-        return;
-    thaw_error own;
-    thaw_status status = load_one(h, l->kernels, &own);
-    int none = THAW_OK;
-    if (status != THAW_OK && atomic_compare_exchange_strong(&l->status, &none, (int)status) &&
-        l->err)
-        *l->err = own;
+    return h->loaded ? THAW_OK : load_one(h, l->kernels, err);
 }
 
 thaw_status weight_store_load(weight_store *store, const held_list *wanted, int threads,
@@ -219,11 +208,11 @@ thaw_status weight_store_load(weight_store *store, const held_list *wanted, int 
             offset += h->bytes;
         }
     }
-    loading l = {store->kernels, wanted, THAW_OK, err};
-    pool_run(threads, wanted->count, load_task, &l);
-    if (l.status != THAW_OK) {
+    thaw_status status =
+        pool_try(threads, wanted->count, load_task, &(loading){store->kernels, wanted}, err);
+    if (status != THAW_OK) {
         meter_free(block);
-        return (thaw_status)l.status;
+        return status;
     }
     store->blocks.items[store->blocks.count++] = block;
     for (size_t i = 0; i < wanted->count; i++)

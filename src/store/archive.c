@@ -72,12 +72,12 @@ static void remove_tree(const char *path) {
     (void)nftw(path, remove_one, 16, FTW_DEPTH | FTW_PHYS);
 }
 
-static thaw_status unpack_afresh(const cached_archive *a, thaw_error *err) {
+static thaw_status unpack_afresh(const cached_archive *a, const reporter *to, thaw_error *err) {
     path_buffer partial;
     TRY(path_inside(partial, a->home, "partial", err));
     if (mkdir(a->home, 0700) != 0 || mkdir(partial, 0777) != 0)
         return FAIL_ERRNO(err, "cannot make the folder %s", partial);
-    unpacking u = {partial, size_add(FREE_BYTES, size_mul(a->size, MOST_GROWTH))};
+    unpacking u = {partial, to, size_add(FREE_BYTES, size_mul(a->size, MOST_GROWTH))};
     TRY(a->unpack(&u, a->path, err));
     return rename(partial, a->folder) == 0
                ? THAW_OK
@@ -93,7 +93,7 @@ static thaw_status unpack_under_lock(const cached_archive *a, int lock, const re
         return THAW_OK;
     report_notice(to, "unpacking %s into %s", a->path, a->home);
     remove_tree(a->home); /* What the archive held before, or an interrupted run left. */
-    thaw_status status = unpack_afresh(a, err);
+    thaw_status status = unpack_afresh(a, to, err);
     if (status != THAW_OK)
         remove_tree(a->home);
     return status;

@@ -91,7 +91,8 @@ static thaw_status on_body(void *context, int code, const void *data, size_t siz
 static bool go_on(void *context) {
     const exchange *x = context;
     bool worth_showing = x->receiver.take || system_seconds() - x->started > 1;
-    return !worth_showing || report_progress(x->remote->to, x->name, x->position, x->size);
+    return worth_showing ? report_progress(x->remote->to, x->name, x->position, x->size)
+                         : reporter_poll(x->remote->to, NULL) == THAW_OK;
 }
 
 static void put_escaped(buffer *url, const char *text, const char *kept) {

@@ -35,6 +35,7 @@ static thaw_status copy_out(unpacking *u, const packed_entry *entry, int descrip
     for (ssize_t got; (got = entry->read(entry->source, chunk, sizeof chunk)) != 0;) {
         if (got < 0)
             return unpack_fail_damaged(err);
+        TRY(reporter_poll(u->reporter, err));
         TRY(count_bytes(u, (uint64_t)got, err));
         for (ssize_t done = 0; done < got;) {
             ssize_t put = write(descriptor, chunk + done, (size_t)(got - done));

@@ -6,9 +6,11 @@
 #include <sys/types.h>
 
 #include "base/path.h"
+#include "base/reporter.h"
 
 typedef struct unpacking {
     const char *folder;
+    const reporter *reporter;
     uint64_t limit, used; /* Bytes. */
 } unpacking;
 

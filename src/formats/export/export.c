@@ -128,7 +128,7 @@ static thaw_status write_files(export_job *j, thaw_format format, const char *pa
 
 thaw_status export_model(const thaw_model *m, thaw_format format, const char *path, bool replace,
                          const reporter *to, thaw_error *err) {
-    export_job j = {.model = m, .reporter = to, .files.replace = replace};
+    export_job j = {.model = m, .reporter = to, .files = {replace, to}};
     thaw_status status = output_set_finish(&j.files, write_files(&j, format, path, err), err);
     for (size_t i = 0; i < j.leftovers.count && status == THAW_OK; i++)
         if (unlink(j.leftovers.items[i]) != 0)

@@ -62,7 +62,7 @@ static thaw_status strip_native(strip_job *j, const char *path, thaw_error *err)
     name_table_free(&dropped);
     if (status != THAW_OK || j->how->dry_run)
         return status;
-    return native_save_with_state(j->model, j->report.out, j->how->replace, err);
+    return native_write(&j->files, j->model, j->report.out, true, err);
 }
 
 static thaw_status strip_graph_file(strip_job *j, const char *path, thaw_error *err) {
@@ -100,8 +100,8 @@ static thaw_status strip_any(strip_job *j, const char *path, thaw_error *err) {
 }
 
 thaw_status formats_strip(char **report, const char *path, const char *out,
-                          const thaw_strip_options *how, thaw_error *err) {
-    strip_job j = {how, .files = {.replace = how->replace}};
+                          const thaw_strip_options *how, const reporter *to, thaw_error *err) {
+    strip_job j = {how, .files = {how->replace, to}};
     TRY(path_format(j.report.out, err, "%s", out ? out : ""));
     TRY(model_create(&j.model, path, 0, err));
     thaw_status status = strip_any(&j, path, err);

@@ -4,8 +4,10 @@
 
 #include <thaw/checkpoint.h>
 
+#include "base/reporter.h"
+
 /* As thaw_strip(), for a local `path` and checked options. */
 thaw_status formats_strip(char **report, const char *path, const char *out,
-                          const thaw_strip_options *how, thaw_error *err);
+                          const thaw_strip_options *how, const reporter *to, thaw_error *err);
 
 #endif

@@ -58,12 +58,11 @@ static thaw_status write_file(output_file *out, file_draft *d, const thaw_model 
     return output_file_write(out, d->checksums, weight_bytes(&tensors[count]), err);
 }
 
-static thaw_status save(const thaw_model *m, const char *path, bool replace, bool takes_state,
-                        thaw_error *err) {
+thaw_status native_write(output_set *files, const thaw_model *m, const char *path, bool takes_state,
+                         thaw_error *err) {
     output_file *out;
-    output_set files = {replace};
     file_draft d = {.stored = {.takes_state = takes_state}};
-    thaw_status status = output_set_open(&out, &files, path, err);
+    thaw_status status = output_set_open(&out, files, path, err);
     if (status == THAW_OK)
         status = write_file(out, &d, m, err);
     buffer_free(&d.graph);
@@ -73,14 +72,5 @@ static thaw_status save(const thaw_model *m, const char *path, bool replace, boo
     narrow_plan_free(&d.stored.narrowing);
     name_table_free(&d.stored.narrowed);
     free(d.checksums);
-    return output_set_finish(&files, status, err);
-}
-
-thaw_status native_save(const thaw_model *m, const char *path, bool replace, thaw_error *err) {
-    return save(m, path, replace, false, err);
-}
-
-thaw_status native_save_with_state(const thaw_model *m, const char *path, bool replace,
-                                   thaw_error *err) {
-    return save(m, path, replace, true, err);
+    return status;
 }

@@ -119,6 +119,10 @@ void engine_set_earlier_updates(engine *e, size_t index, uint64_t count) {
     e->parameters.items[index].earlier_updates = count;
 }
 
+void engine_watch(engine *e, const reporter *to) {
+    e->executor.reporter = to;
+}
+
 const float *engine_gradient(const engine *e, size_t index) {
     bool has_one = e->has_gradients && e->training.weights.items[index].gradient != NO_PLACE;
     return has_one ? e->parameters.pending[index] : NULL;

@@ -41,6 +41,9 @@ const parameter *engine_parameters(const engine *e, size_t *count);
 /* For moments that the caller has taken from elsewhere. */
 void engine_set_earlier_updates(engine *e, size_t index, uint64_t count);
 
+/* Batches poll `to`, which may be NULL, until the next call of this. */
+void engine_watch(engine *e, const reporter *to);
+
 /* Adds to the gradients that of the batch's summed loss over `total`, and gives that loss. `total`
  * is the `counted` of all the batches of this update. Dropout depends on `seed` alone. A failure
  * clears the gradients. */

@@ -1,6 +1,5 @@
 #include "train/engine/parameters.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,28 +39,13 @@ static void lay_out(parameter_set *set, const training_graph *t, bool with_momen
     }
 }
 
-typedef struct {
-    const parameter_set *set;
-    atomic_int status;
-    thaw_error *err;
-} loading;
-
-static void load_task(void *context, size_t index, int seat) {
-    (void)seat;
-    loading *l = context;
-    const parameter *p = &l->set->items[index];
-    if (l->status != THAW_OK)
-        return;
+static thaw_status load_task(void *context, size_t index, thaw_error *err) {
+    const parameter *p = &((const parameter_set *)context)->items[index];
     if (p->first_moment) {
         memset(p->first_moment, 0, p->count * sizeof(float));
         memset(p->second_moment, 0, p->count * sizeof(float));
     }
-    thaw_error own;
-    thaw_status status = weight_load(p->source, THAW_FLOAT32, p->values, &own);
-    int none = THAW_OK;
-    if (status != THAW_OK && atomic_compare_exchange_strong(&l->status, &none, (int)status) &&
-        l->err)
-        *l->err = own;
+    return weight_load(p->source, THAW_FLOAT32, p->values, err);
 }
 
 thaw_status parameters_load(parameter_set *out, const training_graph *t, bool with_moments,
@@ -76,9 +60,7 @@ thaw_status parameters_load(parameter_set *out, const training_graph *t, bool wi
     if (!out->block)
         return THAW_ERROR_MEMORY;
     lay_out(out, t, with_moments);
-    loading l = {out, THAW_OK, err};
-    pool_run(threads, count, load_task, &l);
-    return (thaw_status)l.status;
+    return pool_try(threads, count, load_task, out, err);
 }
 
 void parameters_free(parameter_set *set) {

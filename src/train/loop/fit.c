@@ -137,8 +137,10 @@ static thaw_status stop(fit *f, thaw_error *err) {
                 f->options.steps);
 }
 
-/* A later batch, or an evaluation, may need more memory than any before it. */
+/* A later batch, or an evaluation, may be cancelled, or need more memory than any before it. */
 static thaw_status keep_work(fit *f, thaw_status failure, thaw_error *err) {
+    if (failure == THAW_ERROR_CANCELLED)
+        return stop(f, err);
     if (failure == THAW_ERROR_MEMORY && f->options.checkpoint && f->at.step > f->saved_step &&
         check_weights(f, NULL) == THAW_OK && save(f, NULL) == THAW_OK)
         error_append(err, ". %s holds the model after step %" PRIu64 ", to resume from",
@@ -241,7 +243,10 @@ static thaw_status take_step(thaw_fit_event *event, fit *f, thaw_error *err) {
 
 static thaw_status evaluate(thaw_evaluation **out, const fit *f, thaw_error *err) {
     const thaw_trainer *t = f->trainer;
-    thaw_session_options options = {.struct_size = sizeof options, .threads = t->options.threads};
+    thaw_session_options options = {.struct_size = sizeof options,
+                                    .threads = t->options.threads,
+                                    .cancelled = f->options.cancelled,
+                                    .user = f->options.user};
     thaw_model *m;
     thaw_session *s;
     TRY(trainer_model(&m, t, true, err));
@@ -303,7 +308,11 @@ static thaw_status run_fit(fit *f, thaw_error *err) {
     t->unfinished.updates_before = f->checkpoint.updates_before;
     if (f->options.logdir)
         TRY(events_open(&f->events, f->options.logdir, t->updates + 1, err));
-    TRY(take_steps(f, err));
+    reporter watcher = {.user = f->options.user, .cancelled = f->options.cancelled};
+    engine_watch(t->engine, &watcher);
+    thaw_status status = take_steps(f, err);
+    engine_watch(t->engine, NULL);
+    TRY(status);
     t->unfinished.checkpoint = 0;
     t->ended_run = f->checkpoint.run;
     f->checkpoint.run = (buffer){0};

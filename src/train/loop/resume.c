@@ -115,7 +115,9 @@ static thaw_status save(thaw_model *m, const resume_file *f, const buffer *state
                   (weight){STATE_NAME, .dtype = THAW_UINT8, .shape = {1, {(int64_t)state->size}},
                            .data = state->data},
                   err));
-    return native_save_with_state(m, f->options->checkpoint, true, err);
+    output_set files = {.replace = true};
+    return output_set_finish(&files, native_write(&files, m, f->options->checkpoint, true, err),
+                             err);
 }
 
 thaw_status resume_write(resume_file *f, const fit_position *at, thaw_error *err) {

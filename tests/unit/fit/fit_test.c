@@ -125,6 +125,41 @@ static bool save_midway(void *trainer, const thaw_fit_event *event) {
     return true;
 }
 
+static bool count_down(void *polls_left) {
+    return (*(int *)polls_left)-- <= 0;
+}
+
+static thaw_status fit_and_evaluate(thaw_trainer *t, int *polls_left, bool resume) {
+    thaw_fit_options options = with_checkpoint(2);
+    options.eval_split = 0.2;
+    options.cancelled = count_down;
+    options.user = polls_left;
+    options.resume = resume;
+    return fit(t, options);
+}
+
+TEST(a_fit_that_is_cancelled_within_a_step_or_an_evaluation_resumes_to_the_same_bytes) {
+    enum { PLENTY = 1000000, PLACES = 23 };
+    int left = PLENTY;
+    thaw_trainer *t = compile();
+    assert_ok(fit_and_evaluate(t, &left, false));
+    const char *unbroken = save_and_free(t, "uncancelled");
+    int polls = PLENTY - left;
+    assert_true(polls > PLACES);
+    for (int place = 0; place <= PLACES; place++) {
+        left = (polls - 1) * place / PLACES; /* The last is in the last evaluation. */
+        t = compile();
+        assert_fails(fit_and_evaluate(t, &left, false), THAW_ERROR_CANCELLED, "stopped after step");
+        if (place % 2) {
+            thaw_trainer_free(t);
+            t = compile();
+        }
+        left = PLENTY;
+        assert_ok(fit_and_evaluate(t, &left, true));
+        assert_true(same_bytes(save_and_free(t, (char[]){(char)('A' + place), 0}), unbroken));
+    }
+}
+
 TEST(a_result_is_known_only_at_the_end_of_its_fit) {
     thaw_trainer *t = compile();
     thaw_fit_options options = with_checkpoint(1);
@@ -177,6 +212,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_second_fit_goes_on_and_leaves_an_earlier_model_alone),
         cmocka_unit_test(a_fit_resumes_from_every_step_with_a_new_trainer_or_its_own),
+        cmocka_unit_test(
+            a_fit_that_is_cancelled_within_a_step_or_an_evaluation_resumes_to_the_same_bytes),
         cmocka_unit_test(a_result_is_known_only_at_the_end_of_its_fit),
         cmocka_unit_test(a_fit_that_is_refused_changes_nothing),
         cmocka_unit_test(options_out_of_range_are_named),

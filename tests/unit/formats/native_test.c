@@ -82,9 +82,14 @@ static thaw_status open_model(thaw_model **out, const char *path) {
     return native_import(*out, path, &no_options, &test_error);
 }
 
+static thaw_status save_to(const thaw_model *m, const char *path, bool replace, thaw_error *err) {
+    output_set files = {replace};
+    return output_set_finish(&files, native_write(&files, m, path, false, err), err);
+}
+
 static buffer save_to_bytes(const thaw_model *m, const char *name) {
     buffer bytes = {0};
-    assert_ok(native_save(m, scratch_path(name), true, &test_error));
+    assert_ok(save_to(m, scratch_path(name), true, &test_error));
     assert_ok(file_read_all(&bytes, scratch_path(name), SIZE_MAX, &test_error));
     return bytes;
 }
@@ -136,8 +141,8 @@ static void assert_same_node(const node *a, const node *b) {
 TEST(keeps_the_whole_model) {
     thaw_model *made = make_model(true), *m;
     const char *path = scratch_path("whole.thaw");
-    assert_ok(native_save(made, path, false, &test_error));
-    assert_fails(native_save(made, path, false, &test_error), THAW_ERROR_IO, "already exists");
+    assert_ok(save_to(made, path, false, &test_error));
+    assert_fails(save_to(made, path, false, &test_error), THAW_ERROR_IO, "already exists");
     assert_ok(open_model(&m, path));
     assert_int_equal(m->graph.nodes.count, made->graph.nodes.count);
     for (size_t i = 0; i < m->graph.nodes.count; i++)
@@ -180,11 +185,11 @@ TEST(reads_the_tokenizer_alone) {
     const char *path = scratch_path("tokenizer.thaw");
     thaw_model *with = make_model(true), *without = make_model(false);
     thaw_tokenizer *t;
-    assert_ok(native_save(with, path, true, &test_error));
+    assert_ok(save_to(with, path, true, &test_error));
     assert_ok(native_load_tokenizer(&t, path, &no_options, &test_error));
     assert_int_equal(tokenizer_size(t), 5);
     tokenizer_free(t);
-    assert_ok(native_save(without, path, true, &test_error));
+    assert_ok(save_to(without, path, true, &test_error));
     assert_fails(native_load_tokenizer(&t, path, &no_options, &test_error), THAW_ERROR_NOT_FOUND,
                  "no tokenizer");
     model_release(with);
