@@ -45,6 +45,11 @@ THAW_API thaw_status thaw_rows_next(const thaw_row **row, thaw_rows *rows, thaw_
 /* Whether thaw_rows_next() would return without waiting for a terminal or a pipe. */
 THAW_API bool thaw_rows_ready(thaw_rows *rows);
 
+/* Finds which of a header's columns, or a JSON object's keys, hold the text and its pair, by the
+ * usual names that thaw_rows_open() looks for. `*pair` is SIZE_MAX if there is none. */
+THAW_API thaw_status thaw_rows_find_columns(size_t *text, size_t *pair, const char *const *names,
+                                            size_t count, thaw_error *err);
+
 /* Reads named tensors from a `.npz` file or a JSON object of nested lists, told by content. */
 THAW_API thaw_status thaw_tensors_read(thaw_tensors **out, const char *path, thaw_error *err);
 

@@ -38,6 +38,17 @@ THAW_API size_t thaw_predictions_count(const thaw_predictions *predictions, size
 THAW_API const thaw_finding *thaw_predictions_at(const thaw_predictions *predictions, size_t row,
                                                  size_t index);
 
+/* How much of a text the model read. Both are 0 for a model that splits its text itself.
+ * Only the library makes these, and later versions may add fields at the end. */
+typedef struct thaw_coverage {
+    size_t tokens_read; /* With [CLS] and [SEP]. One that is in several windows counts once. */
+    size_t tokens_cut;  /* Left out, because the text is longer than the model takes. */
+} thaw_coverage;
+
+/* NULL where there is no such text. */
+THAW_API const thaw_coverage *thaw_predictions_coverage(const thaw_predictions *predictions,
+                                                        size_t row);
+
 /* One text's findings as a line of JSON, without the line break, with offsets in code points.
  * docs/text.md shows the forms. */
 THAW_API thaw_status thaw_predictions_json(char **out, const thaw_predictions *predictions,

@@ -1,4 +1,8 @@
+#include <stdlib.h>
+#include <string.h>
+
 #include "api/options.h"
+#include "data/columns.h"
 #include "data/rows.h"
 #include "data/tensor_files.h"
 #include "data/tensor_json.h"
@@ -24,6 +28,25 @@ thaw_status thaw_rows_next(const thaw_row **row, thaw_rows *rows, thaw_error *er
 
 bool thaw_rows_ready(thaw_rows *rows) {
     return !rows || rows_ready(rows);
+}
+
+thaw_status thaw_rows_find_columns(size_t *text, size_t *pair, const char *const *names,
+                                   size_t count, thaw_error *err) {
+    REQUIRE(text && pair && (names || count == 0), err);
+    for (size_t i = 0; i < count; i++)
+        REQUIRE(names[i], err);
+    byte_string *header = calloc(count + 1, sizeof *header);
+    if (!header)
+        return FAIL_MEMORY(err);
+    for (size_t i = 0; i < count; i++)
+        header[i] = (byte_string){names[i], strlen(names[i])};
+    column_places places;
+    thaw_status status = columns_find(&places, &(column_names){0}, header, count, err);
+    free(header);
+    TRY(status);
+    *text = places.of[COLUMN_TEXT];
+    *pair = places.of[COLUMN_PAIR];
+    return THAW_OK;
 }
 
 thaw_status thaw_tensors_read(thaw_tensors **out, const char *path, thaw_error *err) {

@@ -21,6 +21,10 @@ const thaw_finding *thaw_predictions_at(const thaw_predictions *predictions, siz
     return &predictions->rows[row].items[index].shown;
 }
 
+const thaw_coverage *thaw_predictions_coverage(const thaw_predictions *predictions, size_t row) {
+    return predictions && row < predictions->row_count ? &predictions->coverage[row] : NULL;
+}
+
 thaw_status thaw_predictions_json(char **out, const thaw_predictions *predictions, size_t row,
                                   thaw_error *err) {
     if (out)

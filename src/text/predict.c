@@ -175,13 +175,16 @@ static thaw_status run_batch(predictor *p, size_t target, thaw_error *err) {
     return status;
 }
 
-static thaw_status start_text(row_plan *plan, predictor *p, const thaw_text *text,
-                              thaw_error *err) {
+static thaw_status start_text(row_plan *plan, thaw_coverage *coverage, predictor *p,
+                              const thaw_text *text, thaw_error *err) {
+    split_text *split = &p->work->split;
     double started = system_seconds();
-    TRY(wordpiece_split(&p->work->split, p->task->tokenizer, text, err));
+    TRY(wordpiece_split(split, p->task->tokenizer, text, err));
     p->stats->tokenize_seconds += system_seconds() - started;
-    TRY(row_plan_first(plan, p->task, &p->work->split, text->pair != NULL, err));
-    p->cut_count += plan->cut;
+    TRY(row_plan_first(plan, p->task, split, text->pair != NULL, err));
+    size_t tokens = split->first.count + 2 + (plan->paired ? split->second.count + 1 : 0);
+    *coverage = (thaw_coverage){tokens - plan->cut, plan->cut};
+    p->cut_count += plan->cut > 0;
     return THAW_OK;
 }
 
@@ -221,7 +224,7 @@ static thaw_status predict_all(predictor *p, const thaw_text *texts, thaw_predic
     decoder_start(&p->work->decoder, p->task, results);
     for (size_t i = 0; i < p->text_count; i++) {
         row_plan plan;
-        TRY(about_text(start_text(&plan, p, &texts[i], err), p, i, err));
+        TRY(about_text(start_text(&plan, &results->coverage[i], p, &texts[i], err), p, i, err));
         TRY(add_rows(p, &plan, &texts[i], err));
     }
     TRY(empty_queue(p, err));

@@ -14,7 +14,8 @@ thaw_status predictions_create(thaw_predictions **out, meter *m, thaw_task task,
         return FAIL_MEMORY(err);
     *p = (thaw_predictions){{.meter = m, .use = THAW_MEMORY_RESULTS}, task, .row_count = rows};
     p->rows = arena_alloc(&p->memory, rows, sizeof *p->rows);
-    if (!p->rows) {
+    p->coverage = arena_alloc(&p->memory, rows, sizeof *p->coverage);
+    if (!p->rows || !p->coverage) {
         thaw_status status = arena_fail(&p->memory, err);
         predictions_free(p);
         return status;

@@ -23,6 +23,7 @@ struct thaw_predictions {
     thaw_task task;
     bool per_token;
     finding_list *rows;
+    thaw_coverage *coverage; /* One for each row. */
     size_t row_count;
 };
 

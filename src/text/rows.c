@@ -18,7 +18,7 @@ static void plan_cut(row_plan *row, const text_task *task, const split_text *spl
     size_t longer = size_min(size_max(first, second), room - shorter);
     row->first = keep(task, first, first > second ? longer : shorter);
     row->second = keep(task, second, first > second ? shorter : longer);
-    row->cut = first + second > room;
+    row->cut = first + second - shorter - longer;
     row->last = true;
 }
 

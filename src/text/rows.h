@@ -13,8 +13,8 @@ typedef struct token_range {
 typedef struct row_plan {
     token_range first, second;
     token_range own; /* For tag: the part of `first` that no other row sees with more context. */
+    size_t cut;      /* The tokens that are left out, and that no other row has. */
     bool paired;
-    bool cut;  /* Tokens are left out, and no other row has them. */
     bool last; /* Of its text. */
 } row_plan;
 

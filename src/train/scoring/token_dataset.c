@@ -85,7 +85,7 @@ static thaw_status add_row(preparation *p, const row_plan *plan, thaw_error *err
 static thaw_status add_split(preparation *p, bool paired, thaw_error *err) {
     row_plan plan;
     TRY(row_plan_first(&plan, &p->task, &p->split, paired, err));
-    p->cut_count += plan.cut;
+    p->cut_count += plan.cut > 0;
     for (;; row_plan_next(&plan, &p->task, &p->split)) {
         TRY(add_row(p, &plan, err));
         if (plan.last)

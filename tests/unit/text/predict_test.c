@@ -193,6 +193,8 @@ TEST(the_longer_text_is_cut_first) {
                                         "2 5 5 3 6' 6' 6' 3'|2 5 5 5 3 6' 6' 3'|");
     assert_int_equal(fake.notices, 1);
     assert_string_equal(fake.notice, "4 of 5 texts were cut to 8 tokens");
+    const thaw_coverage coverage[] = {{8, 1}, {8, 1}, {8, 2}, {8, 1}, {8, 0}};
+    assert_memory_equal(fake.results->coverage, coverage, sizeof coverage);
     fake.task.max_tokens = 2;
     assert_fails(predict("a", NULL), THAW_ERROR_ARGUMENT, "at least 3");
 }
@@ -296,6 +298,8 @@ TEST(an_entity_runs_on_across_windows_and_batches) {
             assert_int_equal(fake.results->rows[0].count, 1);
             assert_int_equal(found(0, 0)->start, 4);
             assert_int_equal(found(0, 0)->end, 2 * count - 5);
+            assert_memory_equal(fake.results->coverage, &(thaw_coverage){count + 2},
+                                sizeof(thaw_coverage));
             buffer_free(&text);
         }
     assert_in_range(fake.most_tokens, 7 * BATCH_TOKENS / 8, BATCH_TOKENS);
