@@ -25,6 +25,7 @@ foreach(script ${command_tests})
     string(REGEX REPLACE "_test$" "" name ${module})
     add_test(NAME command/${name}
              COMMAND ${CMAKE_COMMAND} -E env THAW=${PROJECT_BINARY_DIR}/thaw
+                     CC=${CMAKE_C_COMPILER} CFLAGS=${CMAKE_C_FLAGS}
                      ${PYTHON} -B -m unittest ${module}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/command)
 endforeach()
