@@ -10,6 +10,7 @@
 #include "base/system.h"
 #include "graph/narrowing.h"
 #include "model/dot.h"
+#include "model/session.h"
 #include "model/text_program.h"
 #include "model/trial.h"
 #include "ops/ops.h"
@@ -86,7 +87,7 @@ static void put_text_use(buffer *out, const thaw_model *m) {
     text_program text;
     bool planned = text_program_plan(&text, &g, m, &lasting, NULL, NULL) == THAW_OK;
     size_t most = planned ? text.task.max_tokens : (size_t)m->text.max_tokens;
-    put_field(out, "task", task_name(planned ? text.task.task : m->text.task));
+    put_field(out, "task", task_name(planned ? text.task.task : session_string_task(m)));
     open_field(out, "labels", "[");
     for (size_t i = 0; i < m->text.labels.count; i++) {
         put_separator(out);

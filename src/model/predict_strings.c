@@ -67,6 +67,15 @@ static thaw_status choose_task(text_task *out, const thaw_model *m, const port *
                 m->name, output->name);
 }
 
+thaw_task session_string_task(const thaw_model *m) {
+    const port *output;
+    text_task task;
+    return session_string_input(m) && choose_output(&output, m, NULL) == THAW_OK &&
+                   choose_task(&task, m, output, NULL) == THAW_OK
+               ? task.task
+               : m->text.task;
+}
+
 static thaw_status make_input(thaw_tensors *set, const port *input, const thaw_text *text,
                               thaw_error *err) {
     if (text->pair)

@@ -45,6 +45,8 @@ thaw_status session_score_tokens(batch_scores *out, thaw_session *s,
 /* In predict_strings.c. The first gives the input for the text itself, if the model takes that and
  * not tokens; otherwise NULL. */
 const port *session_string_input(const thaw_model *m);
+/* The task that is done on such text; for any other model, the one that it states. */
+thaw_task session_string_task(const thaw_model *m);
 thaw_status session_predict_strings(thaw_predictions **out, thaw_session *s, const port *input,
                                     const thaw_text *texts, size_t count, thaw_error *err);
 

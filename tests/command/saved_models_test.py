@@ -43,6 +43,11 @@ class SavedModelsTest(CommandTest):
         got = self.run_model(SAVED / "tables/saved_model.pb", {}, "--signature", "count")
         self.assertEqual(got, {"keys": 2})
 
+    def test_a_classifier_of_strings_has_its_task_described(self):
+        for model, task in (("vectorized", "classify"), ("tables", None)):
+            described = json.loads(thaw("inspect", SAVED / model, "--json").stdout)
+            self.assertEqual(described["task"], task)
+
     def test_a_file_is_a_batch_of_one_string(self):
         content = b"\x89PNG\0\0\xff"
         words = ("--input", f"text={self.write('in', content)}", "--output", "base64")
