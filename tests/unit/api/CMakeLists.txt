@@ -1,1 +1,3 @@
 thaw_unit_test(api model)
+thaw_unit_test(api record_writer)
+thaw_unit_test(api service)
