@@ -129,7 +129,7 @@ static void do_sweep(const product *p, const sweep *s, slice next) {
     size_t row = tile_top(&p->rows, s->first_tile);
     for (size_t i = 1; i <= s->tiles; i++, row += tile.rows) {
         tile.rows = tile_top(&p->rows, s->first_tile + i) - row;
-        tile.a = p->a.words + row * p->a.stride + s->input * (p->column_scales ? tile.rows : 1);
+        tile.a = p->a.words + row * p->a.stride + s->input * (p->a.interleaved ? tile.rows : 1);
         tile.c = job->c + row * job->c_stride + s->column;
         tile.ahead_pace = size_min(pace, pace_left);
         if (ends_strip) {

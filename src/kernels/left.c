@@ -79,6 +79,6 @@ left_rows left_prepare(compute on, const gemm_job *job, const row_tiles *tiles, 
     p.encoded = p.turned + job->rows * p.turned_stride;
     pool_run(threads_for(on, job->rows * job->b.depth, LEAST_SHARE),
              size_divide_up(tiles->count, p.block_tiles), prepare_block, &p);
-    return p.scheme ? (left_rows){p.encoded, p.encoded_stride}
+    return p.scheme ? (left_rows){p.encoded, p.encoded_stride, true}
                     : (left_rows){p.turned, p.turned_stride};
 }

@@ -8,6 +8,7 @@
 typedef struct left_rows {
     const float *words;
     size_t stride;
+    bool interleaved; /* A tile holds each group of words for all its rows, and then the next. */
 } left_rows;
 
 /* The rows are in `scratch`, or in place if they were ready. */

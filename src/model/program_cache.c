@@ -55,7 +55,8 @@ static void describe_cut(buffer *key, const graph_cut *cut) {
         const int64_t facts[] = {(int64_t)f->source->id, f->type.dtype, f->type.rank, f->is_fixed};
         buffer_append(key, facts, sizeof facts);
         buffer_append(key, &f->number, sizeof f->number);
-        buffer_append(key, f->type.dims, (size_t)f->type.rank * sizeof(dim));
+        if (f->type.rank != RANK_UNKNOWN)
+            buffer_append(key, f->type.dims, (size_t)f->type.rank * sizeof(dim));
     }
     buffer_append(key, cut->fetches, cut->fetch_count * sizeof *cut->fetches);
 }

@@ -10,7 +10,8 @@ static bool add_declared_feed(trial *t, value *input) {
     feed f = {input, input->type};
     for (int axis = 0; axis < f.type.rank; axis++)
         f.type.dims[axis] = dim_merge(f.type.dims[axis], dim_symbol(axis == 0 ? 1 : 2));
-    return !value_is(input, &op_input) || VEC_PUSH(&t->feeds, f);
+    bool is_optional = value_is(input, &op_default) || value_is(input, &op_constant);
+    return is_optional || VEC_PUSH(&t->feeds, f);
 }
 
 static thaw_status choose_feeds(trial *t, const thaw_model *m, thaw_error *err) {

@@ -1,114 +1,28 @@
-"""`thaw train` and `thaw eval`, from the examples to a model that has learnt them."""
+"""`thaw train`, from the examples to a model that has learnt them."""
 
-import fcntl
 import gzip
 import json
-import math
 import os
 import pty
 import random
 import re
-import shutil
-import signal
 import struct
 import subprocess
-import unittest
-import zipfile
 
-from support import FIXTURES, THAW, CommandTest, json_lines, thaw
+from support import FIXTURES, THAW, thaw
 
-CLASSIFIER, TAGGER, ENCODER = (FIXTURES / "hf" / n for n in ("classifier", "tagger", "masked"))
-VOCAB = ("--vocab", FIXTURES / "vocab.txt")
-# The fixtures' weights are random, so they need more than a pretrained model's recipe.
-LEARN = ("--lr", "0.01", "--epochs", "50", "--batch-size", "8", "--dropout", "0")
-FILLERS = "the and in to from is was film work play".split()
-
-
-def sentence(draw, word):
-    words = [*draw.sample(FILLERS, draw.randint(1, 3)), word]
-    draw.shuffle(words)
-    return words
-
-
-def reviews(labels, count=48):
-    """Rows whose label one word gives away."""
-    draw, clues = random.Random(1), ["bad", "not", "good"]
-    kinds = [index % len(labels) for index in range(count)]
-    return [{"text": " ".join(sentence(draw, clues[k])), "label": labels[k]} for k in kinds]
-
-
-def conll(count=48):
-    draw, tags = random.Random(2), {"Anna": "B-WHO", "Peter": "B-WHO", "Paris": "B-WHERE"}
-    sentences = [sentence(draw, list(tags)[index % 3]) for index in range(count)]
-    return "".join("".join(f"{w}\t{tags.get(w, 'O')}\n" for w in s) + "\n" for s in sentences)
-
-
-def npy(values):
-    matrix = isinstance(values[0], list)
-    flat = [number for row in values for number in row] if matrix else values
-    shape = (len(values), len(values[0])) if matrix else (len(values),)
-    kind, code = ("<f4", "f") if isinstance(flat[0], float) else ("<i8", "q")
-    header = f"{{'descr': '{kind}', 'fortran_order': False, 'shape': {shape}}}\n".encode()
-    elements = struct.pack(f"<{len(flat)}{code}", *flat)
-    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header + elements
-
-
-def with_positions(count, folder):
-    """The tagger, with a table of that many positions, all zeros."""
-    shutil.copytree(TAGGER, folder)
-    config = json.loads((folder / "config.json").read_text())
-    (folder / "config.json").write_text(json.dumps({**config, "max_position_embeddings": count}))
-    (folder / "tokenizer_config.json").write_text('{"do_lower_case": false}')
-    content = (folder / "model.safetensors").read_bytes()
-    start = 8 + struct.unpack_from("<Q", content)[0]
-    header, elements = json.loads(content[8:start]), b""
-    header.pop("__metadata__", None)
-    for name, tensor in header.items():
-        piece = content[start:][slice(*tensor["data_offsets"])]
-        if "position_embeddings" in name:
-            piece = bytes(len(piece) // tensor["shape"][0] * count)
-            tensor["shape"][0] = count
-        tensor["data_offsets"] = [len(elements), len(elements) + len(piece)]
-        elements += piece
-    text = json.dumps(header).encode()
-    (folder / "model.safetensors").write_bytes(struct.pack("<Q", len(text)) + text + elements)
-    return folder
-
-
-def printed(*words):
-    return json.loads(thaw(*words, "--json").stdout)
-
-
-class TrainTest(CommandTest):
-    def setUp(self):
-        super().setUp()
-        self.out, self.log = self.scratch / "out.thaw", self.scratch / "log.jsonl"
-        self.checkpoint = self.scratch / "out.thaw.checkpoint"
-        self.data = self.write_rows("reviews.jsonl", reviews(["poor", "fine"]))
-
-    def write_arrays(self, **arrays):
-        with zipfile.ZipFile(self.scratch / "arrays.npz", "w") as archive:
-            for name, values in arrays.items():
-                archive.writestr(f"{name}.npy", npy(values))
-        return self.scratch / "arrays.npz"
-
-    def line(self, model, *more):
-        return ["train", model, "--data", self.data, "-o", self.out, "--log", self.log, *more]
-
-    def train(self, model, *more, status=0):
-        return thaw(*self.line(model, *more), status=status).stderr
-
-    def steps(self):
-        return json_lines(self.log.read_text())
-
-    def logged(self, field):
-        return [step[field] for step in self.steps()]
-
-    def scores(self):
-        return printed("eval", self.out, "--data", self.data)
-
-    def files(self):
-        return sorted(path.name for path in self.scratch.iterdir() if path != self.data)
+from training import (
+    CLASSIFIER,
+    ENCODER,
+    LEARN,
+    TAGGER,
+    VOCAB,
+    TrainTest,
+    conll,
+    printed,
+    reviews,
+    with_positions,
+)
 
 
 class Tasks(TrainTest):
@@ -213,6 +127,9 @@ class Tasks(TrainTest):
         self.assert_agrees(self.logged("learning_rate"), [0.001, 0.001], atol=1e-9)
         self.train(FIXTURES / "keras/trained.keras", "--force", "--lr", "0.05", "--epochs", "20")
         self.assertEqual(self.scores()["accuracy"], 1)
+        for option in ("--dropout", "0.2"), ("--max-tokens", "8"):
+            said = self.train(FIXTURES / "keras/trained.keras", "--force", *option)
+            self.assertIn(f"{option[0]} is for encoders", said)
 
     def test_keras_that_takes_strings_learns_from_a_table(self):
         want = json.loads((FIXTURES / "saved/vectorized.json").read_text())
@@ -364,159 +281,6 @@ class Slots(TrainTest):
         self.assert_agrees(self.logged("loss")[:3], losses[1:], atol=1e-6, rtol=0)
 
 
-class Checkpoints(TrainTest):
-    RUN = ("--epochs", "90", "--batch-size", "16", "--eval-split", "0.1", "--lr", "0.001")
-    OFTEN = ("--checkpoint-every", "1e-9")
-
-    def outcome(self):
-        steps = [{**step, "seconds": 0} for step in self.steps()]
-        return self.files(), steps, self.out.read_bytes()
-
-    def unbroken(self):
-        self.train(CLASSIFIER, *self.RUN)
-        outcome = self.outcome()
-        self.clear()
-        return outcome
-
-    def clear(self):
-        for name in self.files():
-            (self.scratch / name).unlink()
-
-    def stop(self, number, epochs, *more):
-        """Signals a run after that many epochs. It cannot end first: its lines fill the pipe."""
-        ours, theirs = os.pipe()
-        fcntl.fcntl(ours, fcntl.F_SETPIPE_SZ, 4096)
-        child = subprocess.Popen(
-            [THAW, *self.line(CLASSIFIER, *self.RUN, *more)],
-            stderr=theirs,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        )
-        os.close(theirs)
-        with open(ours, "rb", buffering=0) as lines:
-            while epochs and (line := lines.readline()):
-                epochs -= line.startswith(b"thaw: epoch")
-            child.send_signal(number)
-            said = lines.read().decode()
-        self.assertEqual(child.wait(), -number, said)
-        return said
-
-    def test_a_kill_at_any_moment_loses_nothing(self):
-        want = self.unbroken()
-        for epochs in (0, 1, 2, 7, 20):
-            with self.subTest(epochs=epochs):
-                self.stop(signal.SIGKILL, epochs, *self.OFTEN)
-                said = self.train(CLASSIFIER, *self.RUN, "--resume", "--threads", "3")
-                self.assertTrue(epochs == 0 or "going on from" in said, said)
-                self.assertEqual(self.outcome(), want)
-            self.clear()
-
-    def test_a_kill_before_any_checkpoint_or_after_the_result(self):
-        want = self.unbroken()
-        self.stop(signal.SIGKILL, 3)
-        for name in ("out.thaw.12-0.part", "out.thaw.checkpoint.12-0.part"):
-            self.write(name, "half")
-        self.assertIn("starts at its first step", self.train(CLASSIFIER, *self.RUN, "--resume"))
-        self.assertEqual(self.outcome(), want)
-        self.assertIn("has ended", self.train(CLASSIFIER, *self.RUN, "--resume"))
-        self.assertEqual(self.outcome(), want)
-        self.stop(signal.SIGKILL, 3, "--force", *self.OFTEN)
-        self.train(CLASSIFIER, *self.RUN, "--resume")
-        self.assertEqual(self.outcome(), want)
-
-    def test_only_the_runs_own_result_counts_as_its_end(self):
-        def refusal(*more):
-            before = self.out.read_bytes()
-            said = self.train(CLASSIFIER, "--resume", *more, status=1)
-            self.assertEqual(self.out.read_bytes(), before)
-            return said
-
-        self.train(CLASSIFIER)
-        self.assertIn("--seed was 0, and is now 1", refusal("--seed", "1"))
-        result = self.out.rename(self.scratch / "result.thaw")
-        content = bytearray(result.read_bytes())
-        content[len(content) // 2] ^= 1
-        self.out.write_bytes(content)
-        self.assertIn("checksum", refusal())
-        self.out.write_text("notes")
-        self.assertIn("not the result of training", refusal())
-        thaw("convert", result, "--weights", result, "-o", self.out, "--force")
-        self.assertIn("not the result of training", refusal())
-
-    def test_running_out_of_memory_keeps_the_work(self):
-        rows = reviews(["poor", "fine"], 50)
-        long = [{**row, "text": "film " * 38} for row in rows]
-        self.write_rows(self.data.name, rows + long)
-        run = ("--batch-size", "50", "--no-shuffle", "--epochs", "1", "--threads", "1")
-        self.train(ENCODER, *run)
-        want = self.outcome()
-        self.clear()
-        said = self.train(ENCODER, *run, "--max-memory", "1500K", status=1)
-        self.assertRegex(said, "needs at least .* holds the model after step 1")
-        self.train(ENCODER, *run, "--resume")
-        self.assertEqual(self.outcome(), want)
-
-    def test_a_file_that_is_being_written_is_not_swept(self):
-        with self.write("out.thaw.12-0.part", "half").open("a") as other:
-            fcntl.flock(other, fcntl.LOCK_EX)
-            self.write("out.thaw.my.part", "")
-            self.train(ENCODER)
-        self.assertEqual(self.files()[2:], ["out.thaw.12-0.part", "out.thaw.my.part"])
-
-    def test_ctrl_c_and_sigterm_write_a_checkpoint(self):
-        want = self.unbroken()
-        self.assertIn("--resume goes on", self.stop(signal.SIGINT, 1))
-        self.assertEqual(self.files(), ["log.jsonl", "out.thaw.checkpoint"])
-        self.assertIn("label", printed("predict", self.checkpoint, "good"))
-        self.assertIn("pass --resume", self.train(CLASSIFIER, *self.RUN, status=1))
-        self.stop(signal.SIGTERM, 1, "--resume")
-        done = len(self.steps())
-        self.assertIn(f"after step {done} of 270", self.train(CLASSIFIER, *self.RUN, "--resume"))
-        self.assertEqual(self.outcome(), want)
-
-    def test_a_checkpoint_can_start_another_run(self):
-        self.stop(signal.SIGTERM, 1)
-        done, self.out = len(self.steps()), self.scratch / "second.thaw"
-        said = self.train(self.checkpoint, "--force", "--precision", "bf16")
-        self.assertRegex(said, rf"slots for (\d+) of \1 weights, after {done} steps")
-        tensors = printed("inspect", self.out)["tensors"].values()
-        self.assertEqual({(t["role"], t["dtype"]) for t in tensors}, {("weight", "float32")})
-
-    def test_a_checkpoint_of_another_run_is_refused(self):
-        self.stop(signal.SIGTERM, 1)
-        before = self.checkpoint.read_bytes(), self.log.read_bytes()
-
-        def refusal(model, *more):
-            return self.train(model, *self.RUN, "--resume", *more, status=1)
-
-        said = refusal(CLASSIFIER, "--seed", "7", "--no-shuffle")
-        self.assertIn("--seed was 0, and is now 7", said)
-        self.assertIn('shuffling was "on", and is now "off"', said)
-        self.assertNotIn("differs", said)
-        self.assertIn("the model differs", refusal(ENCODER))
-        self.data.write_text(self.data.read_text().replace("film", "work", 1))
-        self.assertIn("the data differs", refusal(CLASSIFIER))
-        self.assertEqual((self.checkpoint.read_bytes(), self.log.read_bytes()), before)
-
-    def test_a_damaged_checkpoint_is_refused(self):
-        self.stop(signal.SIGTERM, 1)
-        content = bytearray(self.checkpoint.read_bytes())
-        content[len(content) // 2] ^= 1
-        self.checkpoint.write_bytes(content)
-        self.assertIn("checksum", self.train(CLASSIFIER, *self.RUN, "--resume", status=1))
-        thaw("convert", CLASSIFIER, "-o", self.checkpoint, "--force")
-        self.assertIn("not a checkpoint", self.train(CLASSIFIER, *self.RUN, "--resume", status=1))
-
-    def test_a_run_that_diverges_keeps_a_good_checkpoint(self):
-        self.write_rows(self.data.name, reviews([0.5, 1.5]))
-        wild = "--optimizer sgd --lr 20 --clip-norm 0 --schedule constant --steps 100 --dropout 0"
-        said = self.train(ENCODER, *wild.split(), *self.OFTEN, status=1)
-        self.assertIn(f"not finite at step {len(self.steps()) + 1}", said)
-        self.assertEqual(self.files(), ["log.jsonl", "out.thaw.checkpoint"])
-        self.assertTrue(
-            math.isfinite(printed("eval", self.checkpoint, "--data", self.data)["loss"])
-        )
-
-
 class Refusals(TrainTest):
     def test_a_bad_row_is_named_before_any_step(self):
         good = self.data
@@ -572,32 +336,3 @@ class Refusals(TrainTest):
                 self.assertIn(words.split()[0], self.train(ENCODER, *words.split(), status=2))
         self.assertIn("-o OUT", thaw("train", ENCODER, "--data", self.data, status=2).stderr)
         self.assertIn("--data", thaw("eval", ENCODER, status=2).stderr)
-
-
-class Eval(TrainTest):
-    def test_the_tables(self):
-        self.data = self.write_rows("odd.jsonl", reviews(["a\x1b[2J", "好"]))
-        self.train(ENCODER, *LEARN)
-        rows = reviews(["a\x1b[2J", "好"], 4)
-        rows[0]["label"] = "好"
-        shown = thaw("eval", self.out, "--data", self.write_rows("dev.jsonl", rows)).stdout
-        self.assertRegex(
-            shown, r"^examples  4\nloss      \d\.\d{4}\naccuracy  0\.7500\nf1        0\.7333\n"
-        )
-        self.assertEqual(
-            shown.splitlines()[5:],
-            [
-                r"label     precision  recall      f1  support",
-                r"a\x1b[2J     0.5000  1.0000  0.6667        1",
-                r"好           1.0000  0.6667  0.8000        3",
-                r"",
-                r"confusion: a row for each true label, a column for each predicted one",
-                r"          a\x1b[2J  好",
-                r"a\x1b[2J         1   0",
-                r"好               1   2",
-            ],
-        )
-
-
-if __name__ == "__main__":
-    unittest.main()

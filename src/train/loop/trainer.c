@@ -74,6 +74,16 @@ static thaw_status adopt(thaw_trainer *t, thaw_model *fitted, examples_kind kind
     return THAW_OK;
 }
 
+static void report_unused_options(const thaw_trainer *t) {
+    if (trainer_has_encoder(t))
+        return;
+    if (t->given.max_tokens > 0)
+        report_notice(&t->reporter, "--max-tokens is for encoders, and changes nothing here");
+    if (t->given.dropout != THAW_DEFAULT)
+        report_notice(&t->reporter,
+                      "--dropout is for encoders; this model's layers keep their own rates");
+}
+
 thaw_status trainer_aim(thaw_trainer *t, const thaw_examples *examples, thaw_error *err) {
     if (t->engine)
         return THAW_OK;
@@ -85,6 +95,7 @@ thaw_status trainer_aim(thaw_trainer *t, const thaw_examples *examples, thaw_err
                            &t->reporter, err));
     o->task = t->goal.task;
     o->loss = t->goal.loss;
+    report_unused_options(t);
     recipe_settle_compile(o, &t->source->training, trainer_has_encoder(t));
     thaw_model *fitted;
     TRY(head_fit(&fitted, t->source, &t->goal, o->head, o->seed, &t->reporter, err));

@@ -104,6 +104,18 @@ TEST(a_prepared_model_loads_nothing_more) {
     thaw_model_free(model);
 }
 
+TEST(a_model_whose_inputs_may_have_any_rank_can_be_prepared) {
+    thaw_model *model = open_model(FIXTURES "/frozen/functions_lowered.pb");
+    char *facts;
+    assert_ok(thaw_model_inspect(&facts, model, NULL, &test_error));
+    assert_non_null(strstr(facts, "\"shape\": null"));
+    thaw_string_free(facts);
+    thaw_session *session = start(model, NULL);
+    assert_ok(thaw_session_prepare(session, &test_error));
+    thaw_session_free(session);
+    thaw_model_free(model);
+}
+
 static void damage_word_table(const char *name) {
     buffer bytes = {0};
     uint64_t header;
@@ -138,6 +150,7 @@ int main(void) {
         cmocka_unit_test(a_cancelled_save_or_strip_leaves_nothing),
         cmocka_unit_test(opening_can_be_cancelled),
         cmocka_unit_test(a_prepared_model_loads_nothing_more),
+        cmocka_unit_test(a_model_whose_inputs_may_have_any_rank_can_be_prepared),
         cmocka_unit_test(preparing_finds_damaged_weights_with_or_without_a_vocabulary),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
