@@ -15,6 +15,7 @@ thaw_open_options job_open_options(job *j) {
                                .tags = args->tags,
                                .base = args->base,
                                .weights = args->weights,
+                               .repository = args->repository,
                                .vocab = args->vocab,
                                .labels = args->labels,
                                .ids_input = args->roles[ROLE_IDS],

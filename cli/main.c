@@ -25,7 +25,8 @@ static void print_overview(FILE *to) {
     fputs("Usage: thaw COMMAND MODEL [OPTION...]\n\n"
           "Runs and trains BERT-class models from the files people have. MODEL is a\n"
           "TensorFlow graph, checkpoint or SavedModel, a Keras file, a Hugging Face folder,\n"
-          "a .thaw file, a zip or tar of one of those, or hf:OWNER/NAME[@REVISION].\n\n"
+          "a .thaw file, a zip or tar of one of those, hf:OWNER/NAME[@REVISION], or\n"
+          "NAME[@VERSION] in your repository of models.\n\n"
           "Commands:\n",
           to);
     for (const command *const *c = commands; *c; c++)

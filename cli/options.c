@@ -103,6 +103,8 @@ static const option_spec specs[OPTION_COUNT] = {
                      "of a SavedModel's graph; default: serve"},
     [OPTION_OUTPUT] = {"output", VALUE("NAME", names, outputs),
                        "a tensor to take as an output; may be repeated"},
+    [OPTION_REPOSITORY] = {"repository", VALUE("DIR", name, repository),
+                           "where named models are; default: $THAW_MODELS"},
     [OPTION_BASE] = {"base", VALUE("MODEL", name, base),
                      "supplies the config and vocabulary a checkpoint lacks"},
     [OPTION_WEIGHTS] = {"weights", VALUE("FILE", name, weights),

@@ -56,6 +56,7 @@ typedef enum option_id {
     OPTION_SIGNATURE,
     OPTION_TAGS,
     OPTION_OUTPUT,
+    OPTION_REPOSITORY,
     OPTION_BASE,
     OPTION_WEIGHTS,
     OPTION_VOCAB,
@@ -92,7 +93,7 @@ typedef struct option_set {
 #define OPEN_OPTIONS                                                                               \
     WITH(SIGNATURE), WITH(TAGS), WITH(OUTPUT), WITH(BASE), WITH(VOCAB), WITH(CASING),              \
         WITH(LABELS), WITH(TASK), WITH(ROLE), WITH(POOLING), WITH(MAX_TOKENS), WITH(PRECISION),    \
-        WITH(MAX_MEMORY)
+        WITH(MAX_MEMORY), WITH(REPOSITORY)
 #define MODEL_OPTIONS OPEN_OPTIONS, WITH(WEIGHTS), WITH(STATS)
 #define SESSION_OPTIONS WITH(THREADS), WITH(TRACE)
 
@@ -110,7 +111,7 @@ typedef struct arguments {
     word_list input_files, outputs;
     word_list keep, drop;
     const char *data, *text_column, *pair_column, *pair, *inputs, *out_dir, *out, *vocab, *labels;
-    const char *signature, *tags, *base, *weights;
+    const char *signature, *tags, *base, *weights, *repository;
     const char *roles[ROLE_COUNT];
     int data_format, to, casing, task, pooling, precision;
     int compression;

@@ -70,6 +70,7 @@ static thaw_status strip(job *j) {
     options.drop_count = args->drop.count;
     options.dry_run = GIVEN(args, DRY_RUN);
     options.replace = GIVEN(args, FORCE);
+    options.repository = args->repository;
     char *json;
     TRY(thaw_strip(&json, args->words.items[WORD_MODEL], args->out, &options, &j->error));
     json_object *report = json_tokener_parse(json);
@@ -94,7 +95,8 @@ const command strip_command = {
     .details = "Writes a TensorFlow checkpoint, a SavedModel or a .thaw file again without its\n"
                "optimizer's state, and lists what went. For a checkpoint, OUT is the new prefix.\n"
                "The source is never changed.",
-    .options = {WITH(OUT), WITH(FORCE), WITH(DRY_RUN), WITH(KEEP), WITH(DROP), WITH(JSON)},
+    .options = {WITH(OUT), WITH(FORCE), WITH(DRY_RUN), WITH(KEEP), WITH(DROP), WITH(JSON),
+                WITH(REPOSITORY)},
     .check = check,
     .run = strip,
 };

@@ -64,7 +64,8 @@ const command tokenize_command = {
     .details = "Prints each text's tokens and their ids, and with --json their offsets.\n"
                "It needs only the tokenizer's files, so MODEL may also be a vocabulary.\n"
                "With neither texts nor --data, it reads lines from standard input.",
-    .options = {TEXT_OPTIONS, WITH(JSON), WITH(BASE), WITH(VOCAB), WITH(CASING), WITH(STATS)},
+    .options = {TEXT_OPTIONS, WITH(JSON), WITH(BASE), WITH(VOCAB), WITH(CASING), WITH(STATS),
+                WITH(REPOSITORY)},
     .takes_texts = true,
     .check = texts_check,
     .run = tokenize,

@@ -1,6 +1,6 @@
+#include "api/locate.h"
 #include "api/options.h"
 #include "formats/strip/strip.h"
-#include "store/store.h"
 
 thaw_status thaw_strip(char **report, const char *source, const char *out,
                        const thaw_strip_options *options, thaw_error *err) {
@@ -14,8 +14,11 @@ thaw_status thaw_strip(char **report, const char *source, const char *out,
         REQUIRE(given.keep && given.keep[i], err);
     for (size_t i = 0; i < given.drop_count; i++)
         REQUIRE(given.drop && given.drop[i], err);
-    path_buffer path;
+    location files = {0};
     reporter to = {.user = given.user, .cancelled = given.cancelled};
-    TRY(store_resolve(path, source, STORE_WHOLE_MODEL, &to, err));
-    return formats_strip(report, path, out, &given, &to, err);
+    thaw_status status = locate(&files, source, given.repository, STORE_WHOLE_MODEL, &to, err);
+    if (status == THAW_OK)
+        status = formats_strip(report, files.path, out, &given, &to, err);
+    location_release(&files);
+    return status;
 }

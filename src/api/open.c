@@ -1,16 +1,16 @@
 /* From a name and options to a model or a tokenizer. */
 #include <stdlib.h>
 
+#include "api/locate.h"
 #include "api/options.h"
 #include "formats/formats.h"
 #include "model/donor.h"
-#include "store/store.h"
 
 typedef struct {
     thaw_open_options given;
     reporter reporter;
     import_options import;
-    path_buffer base;
+    location source, base;
 } opening;
 
 static thaw_status start(opening *o, const thaw_open_options *options, thaw_error *err) {
@@ -35,9 +35,16 @@ static thaw_status start(opening *o, const thaw_open_options *options, thaw_erro
 static thaw_status find_base(opening *o, store_need need, thaw_error *err) {
     if (!o->given.base)
         return THAW_OK;
-    o->import.base = o->base;
-    return error_at(store_resolve(o->base, o->given.base, need, &o->reporter, err), err,
-                    "the base");
+    o->import.base = o->base.path;
+    return error_at(locate(&o->base, o->given.base, o->given.repository, need, &o->reporter, err),
+                    err, "the base");
+}
+
+/* Passes `status` on. */
+static thaw_status finish(opening *o, thaw_status status) {
+    location_release(&o->source);
+    location_release(&o->base);
+    return status;
 }
 
 static thaw_status choose_outputs(thaw_model *m, const thaw_open_options *given, thaw_error *err) {
@@ -91,27 +98,27 @@ static thaw_status apply_options(thaw_model *m, const opening *o, thaw_error *er
 
 /* Release `*out` whatever the outcome. */
 static thaw_status import_model(thaw_model **out, const char *name, opening *o, thaw_error *err) {
-    path_buffer path;
     TRY(model_create(out, name, o->given.max_memory, err));
-    TRY(store_resolve(path, name, STORE_WHOLE_MODEL, &o->reporter, err));
+    TRY(locate(&o->source, name, o->given.repository, STORE_WHOLE_MODEL, &o->reporter, err));
     TRY(find_base(o, STORE_WITHOUT_WEIGHTS, err));
     TRY(reporter_poll(&o->reporter, err));
     o->import.meter = (*out)->meter;
-    TRY(formats_import(*out, path, &o->import, err));
+    TRY(formats_import(*out, o->source.path, &o->import, err));
     return model_choose_signature(*out, o->given.signature, err);
 }
 
 /* The donor is only compared and read, so what it lacks or does not use is no news. */
 static thaw_status take_weights(thaw_model **m, const opening *o, thaw_error *err) {
     opening plain = {.given.max_memory = o->given.max_memory, .reporter = o->reporter};
+    plain.given.repository = o->given.repository;
     plain.reporter.notice = NULL;
     plain.import = (import_options){.skip_tokenizer = !(*m)->text.tokenizer,
                                     .reporter = &plain.reporter,
                                     .takes_bare_weights = true,
                                     .task = o->import.task ? o->import.task : (*m)->text.task};
     thaw_model *donor, *loaded = NULL;
-    thaw_status status =
-        error_at(import_model(&donor, o->given.weights, &plain, err), err, "the weights");
+    thaw_status status = error_at(
+        finish(&plain, import_model(&donor, o->given.weights, &plain, err)), err, "the weights");
     if (status == THAW_OK)
         status = model_take_weights(&loaded, *m, donor, !o->given.labels, err);
     model_release(donor);
@@ -132,10 +139,10 @@ thaw_status thaw_model_open(thaw_model **out, const char *name, const thaw_open_
                             thaw_error *err) {
     REQUIRE_OUT(out, err);
     REQUIRE(name, err);
-    opening o;
+    opening o = {0};
     thaw_model *m;
     TRY(start(&o, options, err));
-    thaw_status status = open_model(&m, name, &o, err);
+    thaw_status status = finish(&o, open_model(&m, name, &o, err));
     if (status == THAW_OK)
         *out = m;
     else
@@ -143,16 +150,21 @@ thaw_status thaw_model_open(thaw_model **out, const char *name, const thaw_open_
     return status;
 }
 
+static thaw_status open_tokenizer(thaw_tokenizer **out, const char *name, opening *o,
+                                  thaw_error *err) {
+    const char *vocab = o->given.vocab;
+    TRY(locate(&o->source, name, o->given.repository, STORE_TOKENIZER_ONLY, &o->reporter, err));
+    if (!vocab)
+        TRY(find_base(o, STORE_TOKENIZER_ONLY, err));
+    o->import.skip_tokenizer = false;
+    return formats_load_tokenizer(out, vocab ? vocab : o->source.path, &o->import, err);
+}
+
 thaw_status thaw_tokenizer_open(thaw_tokenizer **out, const char *name,
                                 const thaw_open_options *options, thaw_error *err) {
     REQUIRE_OUT(out, err);
     REQUIRE(name, err);
-    opening o;
-    path_buffer path;
+    opening o = {0};
     TRY(start(&o, options, err));
-    TRY(store_resolve(path, name, STORE_TOKENIZER_ONLY, &o.reporter, err));
-    if (!o.given.vocab)
-        TRY(find_base(&o, STORE_TOKENIZER_ONLY, err));
-    o.import.skip_tokenizer = false;
-    return formats_load_tokenizer(out, o.given.vocab ? o.given.vocab : path, &o.import, err);
+    return finish(&o, open_tokenizer(out, name, &o, err));
 }

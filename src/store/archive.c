@@ -152,3 +152,27 @@ thaw_status archive_resolve(path_buffer out, const char *path, const reporter *t
     TRY(path_format(out, err, "%s", a.folder));
     return skip_wrappers(out, err);
 }
+
+/* The ending spares the folder's other files from being read. */
+static bool is_archive(const char *path) {
+    if (path_ends_with(path, ".zip"))
+        return path_is_file(path) && zip_holds_folder(path);
+    return (path_ends_with(path, ".tar") || path_ends_with(path, ".tar.gz") ||
+            path_ends_with(path, ".tgz")) &&
+           path_is_file(path) && tar_holds_folder(path);
+}
+
+static thaw_status note_archive(void *found, const char *path, const char *name, thaw_error *err) {
+    if (name[0] == '.' || !is_archive(path))
+        return THAW_OK;
+    if (*(char *)found)
+        return FAIL(err, THAW_ERROR_MODEL,
+                    "the folder holds several archives, such as %s and %s; name the one you mean",
+                    (char *)found, path);
+    return path_format(found, err, "%s", path);
+}
+
+thaw_status archive_find_in(path_buffer out, const char *folder, thaw_error *err) {
+    out[0] = '\0';
+    return folder_visit(folder, note_archive, out, err);
+}

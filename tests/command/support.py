@@ -1,5 +1,6 @@
 """What the tests of the command share. THAW names the command; standard library only."""
 
+import atexit
 import json
 import math
 import os
@@ -10,6 +11,12 @@ from pathlib import Path
 
 FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
 THAW = Path(os.environ["THAW"]).resolve()
+
+# No process that a test starts may see the user's own repository of models.
+_DATA_HOME = tempfile.TemporaryDirectory()
+atexit.register(_DATA_HOME.cleanup)
+os.environ["XDG_DATA_HOME"] = _DATA_HOME.name
+os.environ.pop("THAW_MODELS", None)
 
 
 def json_lines(text):

@@ -31,7 +31,7 @@ TEST(a_tokenizer_needs_no_weights_and_is_not_the_whole_model) {
 }
 
 TEST(a_base_needs_its_config_but_no_weights) {
-    assert_ok(store_resolve(fixture.folder, TINY, STORE_WITHOUT_WEIGHTS, NULL, &test_error));
+    assert_ok(store_resolve(fixture.folder, TINY, NULL, STORE_WITHOUT_WEIGHTS, NULL, &test_error));
     assert_true(folder_has_file(fixture.folder, "config.json"));
     assert_true(folder_has_file(fixture.folder, "vocab.txt"));
     assert_int_equal(fixture.weights->downloads, 0);

@@ -73,7 +73,7 @@ static thaw_status resolve_for(store_need need, const char *name) {
     static const reporter to = {.notice = on_notice, .progress = on_progress};
     fixture.notices[0] = fixture.folder[0] = '\0';
     hub.requests = 0;
-    return store_resolve(fixture.folder, name, need, &to, &test_error);
+    return store_resolve(fixture.folder, name, scratch_path("repository"), need, &to, &test_error);
 }
 
 thaw_status resolve(const char *name) {
