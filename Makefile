@@ -7,7 +7,7 @@ MAKEFLAGS += --no-print-directory
 # $(call compile,PRESET)
 compile = cmake --preset $(1) $(CMAKE_OPTIONS) && cmake --build --preset $(1) --parallel $(JOBS)
 
-.PHONY: build demo test test-sanitized test-real bench lint clean
+.PHONY: build demo java test test-sanitized test-real bench lint clean
 .NOTPARALLEL:
 
 # Builds build/thaw and libthaw. Unlike the targets below, it installs nothing.
@@ -20,6 +20,13 @@ demo:
 	$(call compile,default)
 	build/thaw predict hf:dslim/bert-base-NER $(DEMO_OPTIONS) \
 	    "Ada Lovelace showed the Royal Society her notes in London."
+
+# Installs io.thaw:thaw, with its sources and Javadoc, into the local Maven repository.
+java:
+	@tools/packages install build java
+	cmake --preset default -DTHAW_JAVA=ON $(CMAKE_OPTIONS)
+	cmake --build --preset default --parallel $(JOBS) --target thaw_java
+	mvn --batch-mode --quiet --file bindings/java install -Dmaven.test.skip
 
 # Downloads no model.
 test:

@@ -1,0 +1,286 @@
+package io.thaw;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.LongFunction;
+
+/**
+ * A trained model, of any format that thaw reads.
+ *
+ * <pre>{@code
+ * try (Model model = Model.load("hf:dslim/bert-base-NER")) {
+ *     for (Entity entity : model.predict("Ada Lovelace was born in London.").entities()) {
+ *         System.out.println(entity.label() + ": " + entity.text());
+ *     }
+ * }
+ * }</pre>
+ *
+ * <p>A model never changes, and any number of threads may use it at once: load it once and share
+ * it. Its weights lie outside the Java heap, and are read when first needed, so its files must not
+ * be written to while it is open.
+ *
+ * <p>A bad model, file or input is a {@link ThawException}. Interrupting a thread ends its call
+ * with a {@link java.util.concurrent.CancellationException}, and leaves the thread interrupted.
+ * Either way the model stays usable.
+ */
+public final class Model implements AutoCloseable {
+    final Handle handle;
+    final Callbacks callbacks;
+    private final NativeModel core;
+    private final Consumer<Stats> statsListener;
+    private volatile Description description;
+
+    /** Takes over a thaw_model. Of the options, only the threads and the listeners still matter. */
+    Model(long address, LoadOptions options) {
+        NativeModel core = new NativeModel(address, options.threads, options.trace != null);
+        this.core = core;
+        this.handle = new Handle("the model", address, ignored -> core.free());
+        this.callbacks = options.callbacks();
+        this.statsListener = options.stats;
+    }
+
+    /**
+     * Opens whatever the command takes: a file, a folder, its archive, {@code
+     * hf:OWNER/NAME[@REVISION]}, or a name in the repository. The format is told from the content.
+     */
+    public static Model load(String name) {
+        return load(name, new LoadOptions());
+    }
+
+    /** As {@link #load(String)}, with options. */
+    public static Model load(String name, LoadOptions options) {
+        return open(Utf8.name(name, "the model's name"), options);
+    }
+
+    /** Opens a file, a folder, its archive, or a checkpoint by its prefix. */
+    public static Model load(Path path) {
+        return load(path, new LoadOptions());
+    }
+
+    /** As {@link #load(Path)}, with options. */
+    public static Model load(Path path, LoadOptions options) {
+        return open(Utf8.path(path), options);
+    }
+
+    /**
+     * Opens a model that is one file or an archive, such as a resource on the class path. The
+     * stream is copied to a temporary file, not to the heap, and is not closed.
+     */
+    public static Model load(InputStream stream) {
+        return load(stream, new LoadOptions());
+    }
+
+    /** As {@link #load(InputStream)}, with options. */
+    public static Model load(InputStream stream, LoadOptions options) {
+        Objects.requireNonNull(stream, "the stream is null; is the resource's name right?");
+        // The library keeps the file open, so it needs no name from then on.
+        try (TempFolder folder = new TempFolder()) {
+            Path copy = folder.resolve("stream");
+            Files.copy(stream, copy);
+            return load(copy, options);
+        } catch (IOException e) {
+            throw new ThawException(
+                    ThawException.Kind.IO,
+                    "cannot copy the model's stream to " + TempFolder.parent() + ": " + e,
+                    e);
+        }
+    }
+
+    private static Model open(byte[] name, LoadOptions options) {
+        Callbacks callbacks = options.callbacks();
+        NativeLibrary.load();
+        callbacks.poll();
+        return new Model(NativeModel.open(name, options, callbacks), options);
+    }
+
+    /**
+     * Does now what the first call would: compiles the model, and reads its weights. So a model
+     * that cannot run fails here. Returns this model.
+     */
+    public Model prepare() {
+        return withSession(
+                session -> {
+                    Session.prepare(session, callbacks);
+                    return this;
+                });
+    }
+
+    /** Does the model's task on one text. */
+    public Prediction predict(String text) {
+        return predict(Collections.singletonList(text)).get(0);
+    }
+
+    /** Does the model's task on a pair of texts, or on a question and its context. */
+    public Prediction predict(String text, String pair) {
+        return predict(Collections.singletonList(text), Collections.singletonList(pair)).get(0);
+    }
+
+    /**
+     * Does the model's task on each text, which is faster than one by one and gives the same
+     * answers. Text longer than the model takes is read in windows for tagging and answering, and
+     * is otherwise cut, with a notice.
+     */
+    public List<Prediction> predict(List<String> texts) {
+        return predict(new Batch(texts, null));
+    }
+
+    /** As {@link #predict(List)}, on each text with the pair or context of the same index. */
+    public List<Prediction> predict(List<String> texts, List<String> pairs) {
+        return predict(new Batch(texts, Objects.requireNonNull(pairs, "pairs")));
+    }
+
+    private List<Prediction> predict(Batch batch) {
+        return withSession(
+                session -> {
+                    Session.predict(session, batch, callbacks);
+                    return batch.predictions();
+                });
+    }
+
+    /**
+     * Computes the tensors named in {@code outputs}, or with none the model's own, and returns them
+     * in that order. Any named tensor of the graph may be fed or fetched. An input of another
+     * numeric type than the model's is converted, unless that would change a whole number or drop a
+     * fraction.
+     */
+    public Map<String, Tensor> run(Map<String, Tensor> inputs, String... outputs) {
+        NamedTensors fed = new NamedTensors(inputs);
+        byte[][] names = Utf8.names(outputs, "an output's name");
+        return withSession(session -> Session.run(session, fed, names, callbacks));
+    }
+
+    /** Makes a call with the address of a thaw_session that no other thread is using. */
+    <T> T withSession(LongFunction<T> body) {
+        return handle.call(
+                address -> {
+                    callbacks.poll();
+                    try {
+                        return borrowSession(body);
+                    } catch (ThawException e) {
+                        // The buffers of idle sessions count against the cap, but can go.
+                        if (e.kind() == ThawException.Kind.MEMORY && core.freeIdleSessions()) {
+                            return borrowSession(body);
+                        }
+                        throw e;
+                    }
+                });
+    }
+
+    private <T> T borrowSession(LongFunction<T> body) {
+        Session session = core.borrow();
+        T result;
+        Stats cost;
+        try {
+            result = body.apply(session.address);
+            cost = session.takeStats();
+        } catch (RuntimeException | Error e) {
+            session.free();
+            throw e;
+        }
+        core.giveBack(session);
+        core.count(cost);
+        if (statsListener != null) {
+            statsListener.accept(cost);
+        }
+        return result;
+    }
+
+    /** Returns what {@code predict} does, or nothing if the model does not take text. */
+    public Optional<Task> task() {
+        return description().task();
+    }
+
+    /** Returns the labels, in the order of the model's scores; empty if it has none. */
+    public List<String> labels() {
+        return description().strings("labels");
+    }
+
+    /** Returns the names that {@link LoadOptions#signature} can choose from. */
+    public List<String> signatures() {
+        return description().strings("signatures");
+    }
+
+    /** Returns the inputs by name. */
+    public Map<String, TensorSpec> inputs() {
+        return description().specs("inputs");
+    }
+
+    /** Returns the model's own outputs by name. */
+    public Map<String, TensorSpec> outputs() {
+        return description().specs("outputs");
+    }
+
+    private Description description() {
+        return handle.call(
+                address -> {
+                    if (description == null) {
+                        description =
+                                new Description(Utf8.decode(NativeModel.inspect(address, null)));
+                    }
+                    return description;
+                });
+    }
+
+    /**
+     * Describes the model as the JSON of {@code thaw inspect --json}, even if it cannot run, and
+     * without reading its weights. That includes the memory it will need.
+     */
+    public String inspect() {
+        return inspect(new InspectOptions());
+    }
+
+    /** As {@link #inspect()}, with options. */
+    public String inspect(InspectOptions options) {
+        Objects.requireNonNull(options, "options");
+        return Utf8.decode(handle.call(address -> NativeModel.inspect(address, options)));
+    }
+
+    /** Compares two models' tensors by name, and returns the JSON of {@code thaw diff --json}. */
+    public String diff(Model other) {
+        return Utf8.decode(handle.call(a -> other.handle.call(b -> NativeModel.diff(a, b))));
+    }
+
+    /**
+     * Writes the model as one new {@code .thaw} file, with its vocabulary, labels and settings. The
+     * file appears whole or not at all.
+     */
+    public void save(Path path) {
+        save(path, new SaveOptions());
+    }
+
+    /** As {@link #save(Path)}, in another format or over an existing file. */
+    public void save(Path path, SaveOptions options) {
+        Objects.requireNonNull(options, "options");
+        byte[] out = Utf8.path(path);
+        callbacks.poll();
+        handle.run(address -> NativeModel.save(address, out, options, callbacks));
+    }
+
+    /** Returns the native memory that the model and its calls hold now. */
+    public Memory memory() {
+        return handle.call(address -> core.memory());
+    }
+
+    /** Returns what the calls that have succeeded cost together. */
+    public Stats stats() {
+        return handle.call(address -> core.stats());
+    }
+
+    /**
+     * Frees the model. If calls are under way, they finish, and the freeing waits for the last of
+     * them; this method itself never blocks. Later calls throw {@link IllegalStateException}.
+     * Closing again does nothing.
+     */
+    @Override
+    public void close() {
+        handle.close();
+    }
+}
