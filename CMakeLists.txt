@@ -8,6 +8,7 @@ project(thaw VERSION ${version} LANGUAGES C
 option(THAW_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(THAW_IMAGES "Decode and encode PNG and JPEG in graphs" ON)
 option(THAW_JAVA "Build the native part of the Java binding" OFF)
+option(THAW_SERVER "Build `thaw serve`" ON)
 option(THAW_WERROR "Treat compiler warnings as errors" OFF)
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -23,6 +24,9 @@ foreach(layer base kernels graph data ops passes runtime text model store format
 endforeach()
 
 include(cmake/Library.cmake)
+if(THAW_SERVER)
+    add_subdirectory(server)
+endif()
 add_subdirectory(cli)
 add_subdirectory(bench/kernels)
 include(cmake/Install.cmake)

@@ -5,3 +5,9 @@ add_executable(thaw_cli
 target_link_libraries(thaw_cli PRIVATE thaw_static PkgConfig::JSON_C PkgConfig::UTF8PROC m)
 set_target_properties(thaw_cli PROPERTIES
     OUTPUT_NAME thaw RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+if(THAW_SERVER)
+    target_sources(thaw_cli PRIVATE serve.c)
+    target_compile_definitions(thaw_cli PRIVATE THAW_SERVER)
+    target_link_libraries(thaw_cli PRIVATE thaw_server)
+endif()

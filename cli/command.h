@@ -11,6 +11,7 @@ typedef struct command {
     const char *details;
     option_set options;
     bool takes_texts; /* After the model. */
+    bool needs_no_model;
 
     /* Says what is wrong with a command line whose options are each sound, or returns NULL. */
     const char *(*check)(const arguments *args);
@@ -21,6 +22,6 @@ typedef struct command {
 
 extern const command predict_command, run_command, tokenize_command, inspect_command,
     convert_command, strip_command, diff_command, records_command, bench_command, train_command,
-    eval_command;
+    eval_command, serve_command;
 
 #endif

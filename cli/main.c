@@ -9,10 +9,21 @@
 
 enum { EXIT_USAGE = 2 };
 
-static const command *const commands[] = {&predict_command, &run_command,     &tokenize_command,
-                                          &inspect_command, &convert_command, &strip_command,
-                                          &diff_command,    &train_command,   &eval_command,
-                                          &records_command, &bench_command,   NULL};
+static const command *const commands[] = {&predict_command,
+                                          &run_command,
+                                          &tokenize_command,
+                                          &inspect_command,
+                                          &convert_command,
+                                          &strip_command,
+                                          &diff_command,
+                                          &train_command,
+                                          &eval_command,
+                                          &records_command,
+                                          &bench_command,
+#ifdef THAW_SERVER
+                                          &serve_command,
+#endif
+                                          NULL};
 
 static const command *find_command(const word_list *words, size_t at) {
     for (const command *const *c = commands; *c && at < words->count; c++)
@@ -55,7 +66,7 @@ static bool line_is_sound(const command *c, const arguments *args) {
     if (!arguments_are_within(args, &c->options))
         return false;
     const char *fault = c->check ? c->check(args) : NULL;
-    if (args->words.count <= WORD_MODEL && !(fault && c->takes_texts))
+    if (args->words.count <= WORD_MODEL && !c->needs_no_model && !(fault && c->takes_texts))
         say("%s needs a model: thaw %s %s", c->name, c->name, c->usage);
     else if (args->words.count > WORD_TEXTS && !c->takes_texts)
         say("%s takes one model, but \"%s\" follows it", c->name, args->words.items[WORD_TEXTS]);

@@ -97,6 +97,36 @@ static const option_spec specs[OPTION_COUNT] = {
     [OPTION_CHECKPOINT_EVERY] = {"checkpoint-every", VALUE("SECONDS", positive, checkpoint_every),
                                  "how often to write OUT.checkpoint; default 600"},
     [OPTION_RESUME] = {"resume", FLAG, "go on from OUT.checkpoint, if it exists"},
+    [OPTION_PORT] = {"port", VALUE("N", whole, port), "default 8501; 0 takes a free one"},
+    [OPTION_HOST] = {"host", VALUE("HOST", name, host),
+                     "default 127.0.0.1; 0.0.0.0 lets other machines in"},
+    [OPTION_NAME] = {"name", VALUE("NAME", name, served_name),
+                     "to serve the model under; default: its file's"},
+    [OPTION_API_KEY_FILE] = {"api-key-file", VALUE("FILE", name, api_key_file),
+                             "demand the key in it as a bearer token"},
+    [OPTION_ALLOW_HOST] = {"allow-host", VALUE("NAME", names, allowed_hosts),
+                           "a proxy's name to answer to; may be repeated"},
+    [OPTION_POLL] = {"poll", VALUE("SECONDS", positive, poll),
+                     "between looks for new versions; default 1"},
+    [OPTION_MAX_BODY] = {"max-body", VALUE("SIZE", size, max_body), "of a request; default 16MiB"},
+    [OPTION_MAX_NESTING] = {"max-nesting", VALUE("N", count, max_nesting),
+                            "of its JSON; default 32"},
+    [OPTION_MAX_ROWS] = {"max-rows", VALUE("N", count, max_rows), "in a request; default 2048"},
+    [OPTION_MAX_QUEUE] = {"max-queue", VALUE("N", count, max_queue),
+                          "requests that wait for a model; default 512"},
+    [OPTION_MAX_CONNECTIONS] = {"max-connections", VALUE("N", count, max_connections),
+                                "default 1024"},
+    [OPTION_MAX_BUFFERED] = {"max-buffered", VALUE("SIZE", size, max_buffered),
+                             "of all requests and replies together; default 1GiB"},
+    [OPTION_TIMEOUT] = {"timeout", VALUE("SECONDS", positive, timeout),
+                        "for an answer; default 60"},
+    [OPTION_CLIENT_TIMEOUT] = {"client-timeout", VALUE("SECONDS", positive, client_timeout),
+                               "to send a request or take a reply; default 60"},
+    [OPTION_REST_API_PORT] = {"rest_api_port", VALUE("N", whole, port),
+                              "TensorFlow Serving's name for --port"},
+    [OPTION_MODEL_NAME] = {"model_name", VALUE("NAME", name, served_name), "its name for --name"},
+    [OPTION_MODEL_BASE_PATH] = {"model_base_path", VALUE("DIR", name, model_base_path),
+                                "its name for MODEL"},
     [OPTION_SIGNATURE] = {"signature", VALUE("NAME", name, signature),
                           "of a SavedModel; default: serving_default"},
     [OPTION_TAGS] = {"tags", VALUE("TAG,...", name, tags),
@@ -225,6 +255,7 @@ void arguments_free(arguments *args) {
     free(args->keep.items);
     free(args->drop.items);
     free(args->freeze.items);
+    free(args->allowed_hosts.items);
 }
 
 void options_print_help(const option_set *set) {

@@ -53,6 +53,23 @@ typedef enum option_id {
     OPTION_LOGDIR,
     OPTION_CHECKPOINT_EVERY,
     OPTION_RESUME,
+    OPTION_PORT,
+    OPTION_HOST,
+    OPTION_NAME,
+    OPTION_API_KEY_FILE,
+    OPTION_ALLOW_HOST,
+    OPTION_POLL,
+    OPTION_MAX_BODY,
+    OPTION_MAX_NESTING,
+    OPTION_MAX_ROWS,
+    OPTION_MAX_QUEUE,
+    OPTION_MAX_CONNECTIONS,
+    OPTION_MAX_BUFFERED,
+    OPTION_TIMEOUT,
+    OPTION_CLIENT_TIMEOUT,
+    OPTION_REST_API_PORT,
+    OPTION_MODEL_NAME,
+    OPTION_MODEL_BASE_PATH,
     OPTION_SIGNATURE,
     OPTION_TAGS,
     OPTION_OUTPUT,
@@ -124,6 +141,12 @@ typedef struct arguments {
     int limit, epochs, steps, batch_size, accumulate;
     uint64_t warmup_steps, seed;
     double eval_split, lr, weight_decay, clip_norm, epsilon, dropout, checkpoint_every;
+
+    word_list allowed_hosts;
+    const char *host, *served_name, *api_key_file, *model_base_path;
+    int max_nesting, max_rows, max_queue, max_connections;
+    uint64_t port, max_body, max_buffered;
+    double poll, timeout, client_timeout;
 } arguments;
 
 enum { WORD_COMMAND, WORD_MODEL, WORD_TEXTS };

@@ -1,0 +1,48 @@
+#include "router.h"
+
+#include <string.h>
+
+#include "basics.h"
+#include "exchange.h"
+
+static const char placeholder[] = "{model}", versions[] = "/versions/";
+
+/* Reads NAME or NAME/versions/N, and returns what follows; or NULL. */
+static const char *match_model(request *r, const char *path) {
+    size_t size = strcspn(path, "/:");
+    if (size == 0 || size >= sizeof r->model_name)
+        return NULL;
+    snprintf(r->model_name, sizeof r->model_name, "%.*s", (int)size, path);
+    path += size;
+    if (strncmp(path, versions, strlen(versions)) != 0)
+        return path;
+    path += strlen(versions);
+    size = strcspn(path, "/:");
+    return parse_version(&r->version, path, size) ? path + size : NULL;
+}
+
+static bool match(request *r, const char *pattern, const char *path) {
+    *r->model_name = '\0';
+    r->version = NEWEST_VERSION;
+    const char *hole = strstr(pattern, placeholder);
+    if (!hole)
+        return strcmp(pattern, path) == 0;
+    size_t before = (size_t)(hole - pattern);
+    const char *rest = strncmp(pattern, path, before) == 0 ? match_model(r, path + before) : NULL;
+    return rest && strcmp(rest, hole + strlen(placeholder)) == 0;
+}
+
+bool router_find(request *r, const char *method, const char *path) {
+    const char *wanted = strcmp(method, "HEAD") == 0 ? "GET" : method;
+    for (const route *candidate = routes; candidate->path; candidate++) {
+        if (!match(r, candidate->path, path))
+            continue;
+        r->route = candidate;
+        if (strcmp(candidate->method, wanted) == 0)
+            return true;
+    }
+    if (!r->route)
+        return reply_error(r, HTTP_NOT_FOUND, "nothing is served at %.300s", path);
+    reply_header(r, "Allow", strcmp(r->route->method, "GET") == 0 ? "GET, HEAD" : r->route->method);
+    return reply_error(r, HTTP_WRONG_METHOD, "%.300s takes %s", path, r->route->method);
+}

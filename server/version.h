@@ -1,0 +1,29 @@
+/* Loading a version of a model. It lasts while anyone holds it. */
+#ifndef THAW_SERVER_VERSION_H
+#define THAW_SERVER_VERSION_H
+
+#include "models.h"
+#include "worker.h"
+
+/* Opens the model and reads its weights, so that what loads can answer. The caller holds `*out`.
+ * The callbacks of `open` are used only during the call. */
+thaw_status version_load(served_version **out, const thaw_listing_entry *which,
+                         const thaw_open_options *open, const server_options *options,
+                         thaw_error *err);
+
+served_version *version_hold(served_version *v);
+void version_release(served_version *v);
+
+worker *version_worker(const served_version *v);
+
+/* As request_signature(). */
+thaw_status version_signature(served_signature **out, served_version *v, const char *name,
+                              thaw_error *err);
+served_signature *version_default_signature(const served_version *v);
+
+served_version *signature_version(const served_signature *s);
+
+/* For the version's worker alone to run. */
+thaw_session *signature_session(const served_signature *s);
+
+#endif
