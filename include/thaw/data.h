@@ -59,6 +59,24 @@ THAW_API thaw_status thaw_tensor_read(thaw_tensor **out, const char *path, thaw_
 /* The tensors as one JSON object of nested lists, without a line break. */
 THAW_API thaw_status thaw_tensors_json(char **out, const thaw_tensors *set, thaw_error *err);
 
+typedef struct thaw_json_options {
+    size_t struct_size;
+    const int64_t *index; /* Gives just the part at these places on the first axes. */
+    int index_count;
+    bool base64; /* Every string as {"b64": "..."}, and not only one that is not UTF-8. */
+} thaw_json_options;
+
+#define THAW_JSON_OPTIONS_INIT                                                                     \
+    { .struct_size = sizeof(thaw_json_options) }
+
+/* One tensor as nested lists, without a line break. */
+THAW_API thaw_status thaw_tensor_json(char **out, const thaw_tensor *tensor,
+                                      const thaw_json_options *options, thaw_error *err);
+
+/* As thaw_tensor_set_string(), from base64: standard or URL-safe, padded or not. */
+THAW_API thaw_status thaw_tensor_set_base64(thaw_tensor *tensor, size_t index, const char *text,
+                                            size_t size, thaw_error *err);
+
 typedef struct thaw_write_options {
     size_t struct_size;
     bool replace; /* Without it, an existing file is an error, and nothing is written. */

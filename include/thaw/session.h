@@ -52,6 +52,14 @@ THAW_API thaw_status thaw_session_run(thaw_tensors **out, thaw_session *session,
                                       const thaw_tensors *inputs, const char *const *outputs,
                                       size_t output_count, thaw_error *err);
 
+/* The same for any signature of the model, or for NULL the one that it was opened with; all share
+ * its weights. As in TensorFlow Serving, outputs that are computed element by element take inputs
+ * of any shape, whatever the graph declares. */
+THAW_API thaw_status thaw_session_run_signature(thaw_tensors **out, thaw_session *session,
+                                                const char *signature, const thaw_tensors *inputs,
+                                                const char *const *outputs, size_t output_count,
+                                                thaw_error *err);
+
 /* Does the model's task on each of `count` texts, in batches of a bounded size. A text longer than
  * the model takes is windowed for tagging and answering; otherwise it is cut, with a notice.
  * A text's answer does not depend on the others. The results outlive the session and the model. */

@@ -69,6 +69,24 @@ thaw_status thaw_tensors_json(char **out, const thaw_tensors *set, thaw_error *e
     return buffer_finish(out, &json, err);
 }
 
+thaw_status thaw_tensor_json(char **out, const thaw_tensor *t, const thaw_json_options *options,
+                             thaw_error *err) {
+    REQUIRE_OUT(out, err);
+    REQUIRE(t, err);
+    thaw_json_options known;
+    TRY(options_read(&known, sizeof known, options, err));
+    REQUIRE(known.index_count == 0 || (known.index && known.index_count > 0), err);
+    buffer json = {0};
+    TRY(tensor_put_json(&json, &t->view, &known, err));
+    return buffer_finish(out, &json, err);
+}
+
+thaw_status thaw_tensor_set_base64(thaw_tensor *t, size_t index, const char *text, size_t size,
+                                   thaw_error *err) {
+    REQUIRE(t && (text || size == 0), err);
+    return tensor_set_base64(t, index, text, size, err);
+}
+
 thaw_status thaw_tensors_write(char **out, const thaw_tensors *set, const char *folder,
                                const thaw_write_options *options, thaw_error *err) {
     REQUIRE_OUT(out, err);

@@ -2,6 +2,8 @@
 #ifndef THAW_DATA_TENSOR_JSON_H
 #define THAW_DATA_TENSOR_JSON_H
 
+#include <thaw/data.h>
+
 #include "base/buffer.h"
 #include "graph/tensor.h"
 
@@ -9,6 +11,13 @@
  * need be, float64, bool or string. */
 thaw_status tensors_parse_json(thaw_tensors *into, const char *text, size_t size, thaw_error *err);
 
+thaw_status tensor_set_base64(thaw_tensor *t, size_t index, const char *text, size_t size,
+                              thaw_error *err);
+
 void tensors_put_json(buffer *out, const thaw_tensors *set);
+
+/* Fails, writing nothing, if the options name a part that the tensor lacks. */
+thaw_status tensor_put_json(buffer *out, const tensor *t, const thaw_json_options *options,
+                            thaw_error *err);
 
 #endif

@@ -76,22 +76,29 @@ static thaw_status note_element(walk *w, json_object *value, thaw_error *err) {
     return THAW_OK;
 }
 
+thaw_status tensor_set_base64(thaw_tensor *t, size_t index, const char *text, size_t size,
+                              thaw_error *err) {
+    buffer bytes = {0};
+    thaw_status status;
+    if (!base64_decode(&bytes, text, size))
+        status = FAIL(err, THAW_ERROR_DATA, "the string is not base64");
+    else if (!buffer_extend(&bytes, 0))
+        status = FAIL_MEMORY(err);
+    else
+        status = tensor_set_string(t, index, bytes.data, bytes.size, err);
+    buffer_free(&bytes);
+    return status;
+}
+
 static thaw_status store_string(const walk *w, size_t index, json_object *value, thaw_error *err) {
     json_object *encoded = json_member(value, "b64", json_type_string);
     const char *text = json_object_get_string(encoded ? encoded : value);
     size_t size = (size_t)json_object_get_string_len(encoded ? encoded : value);
     if (!encoded)
         return tensor_set_string(w->tensor, index, text, size, err);
-    buffer bytes = {0};
-    thaw_status status;
-    if (!base64_decode(&bytes, text, size))
-        status = FAIL(err, THAW_ERROR_DATA, "the string at %s is not base64",
-                      shape_text(&w->place).text);
-    else if (!buffer_extend(&bytes, 0))
-        status = FAIL_MEMORY(err);
-    else
-        status = tensor_set_string(w->tensor, index, bytes.data, bytes.size, err);
-    buffer_free(&bytes);
+    thaw_status status = tensor_set_base64(w->tensor, index, text, size, err);
+    if (status == THAW_ERROR_DATA)
+        error_set(err, status, "the string at %s is not base64", shape_text(&w->place).text);
     return status;
 }
 

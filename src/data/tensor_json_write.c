@@ -6,8 +6,8 @@
 #include "base/utf8.h"
 #include "data/base64.h"
 
-static void put_bytes(buffer *out, byte_string s) {
-    if (utf8_valid_size(s.data, s.size) == s.size) {
+static void put_bytes(buffer *out, byte_string s, bool base64) {
+    if (!base64 && utf8_valid_size(s.data, s.size) == s.size) {
         json_put_string(out, s.data, s.size);
         return;
     }
@@ -16,9 +16,9 @@ static void put_bytes(buffer *out, byte_string s) {
     buffer_puts(out, "\"}");
 }
 
-static void put_element(buffer *out, const tensor *t, size_t index) {
+static void put_element(buffer *out, const tensor *t, size_t index, bool base64) {
     if (t->dtype == THAW_STRING)
-        put_bytes(out, ((const byte_string *)t->data)[index]);
+        put_bytes(out, ((const byte_string *)t->data)[index], base64);
     else if (t->dtype == THAW_BOOL)
         buffer_puts(out, dtype_read_int(t->data, t->dtype, index) ? "true" : "false");
     else if (t->dtype == THAW_UINT64)
@@ -32,18 +32,32 @@ static void put_element(buffer *out, const tensor *t, size_t index) {
 }
 
 /* `index` counts the lists, or the elements, that are `axis` deep. */
-static void put_nested(buffer *out, const tensor *t, int axis, size_t index) {
+static void put_nested(buffer *out, const tensor *t, int axis, size_t index, bool base64) {
     if (axis == t->shape.rank) {
-        put_element(out, t, index);
+        put_element(out, t, index, base64);
         return;
     }
     size_t length = (size_t)t->shape.dims[axis];
     buffer_puts(out, "[");
     for (size_t i = 0; i < length && !out->failed; i++) {
         buffer_puts(out, i ? ", " : "");
-        put_nested(out, t, axis + 1, index * length + i);
+        put_nested(out, t, axis + 1, index * length + i, base64);
     }
     buffer_puts(out, "]");
+}
+
+thaw_status tensor_put_json(buffer *out, const tensor *t, const thaw_json_options *options,
+                            thaw_error *err) {
+    size_t index = 0;
+    for (int axis = 0; axis < options->index_count; axis++) {
+        if (axis == t->shape.rank || options->index[axis] < 0 ||
+            options->index[axis] >= t->shape.dims[axis])
+            return FAIL(err, THAW_ERROR_ARGUMENT, "the index lies outside the shape %s",
+                        shape_text(&t->shape).text);
+        index = index * (size_t)t->shape.dims[axis] + (size_t)options->index[axis];
+    }
+    put_nested(out, t, options->index_count, index, options->base64);
+    return THAW_OK;
 }
 
 void tensors_put_json(buffer *out, const thaw_tensors *set) {
@@ -52,7 +66,7 @@ void tensors_put_json(buffer *out, const thaw_tensors *set) {
         buffer_puts(out, i ? ", " : "");
         json_put_text(out, set->entries.items[i].name);
         buffer_puts(out, ": ");
-        put_nested(out, &set->entries.items[i].tensor->view, 0, 0);
+        put_nested(out, &set->entries.items[i].tensor->view, 0, 0, false);
     }
     buffer_puts(out, "}");
 }

@@ -143,8 +143,11 @@ static void copy_graph(deriver *d) {
 static void copy_ports(deriver *d, port_list *to, const port_list *from) {
     for (size_t i = 0; i < from->count; i++) {
         value *copy = d->mapped[from->items[i].value->id];
-        if (copy)
-            model_add_port(&d->b, to, from->items[i].name, copy);
+        if (!copy)
+            continue;
+        model_add_port(&d->b, to, from->items[i].name, copy);
+        if (d->b.status == THAW_OK && !d->how->outputs)
+            to->items[to->count - 1].declared = from->items[i].declared;
     }
 }
 
@@ -159,6 +162,7 @@ static void copy_signatures(deriver *d) {
         const signature *from = &d->source->signatures.items[i];
         signature *to = &m->signatures.items[i];
         to->name = from->name;
+        to->method = chosen ? NULL : from->method;
         copy_ports(d, &to->inputs, &from->inputs);
         copy_ports(d, &to->outputs, chosen ? chosen : &from->outputs);
     }

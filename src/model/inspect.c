@@ -68,6 +68,35 @@ static void put_ports(buffer *out, const char *key, const port_list *ports) {
     buffer_puts(out, "}");
 }
 
+static void put_declared_ports(buffer *out, const char *key, const port_list *ports) {
+    open_field(out, key, "{");
+    for (size_t i = 0; i < ports->count; i++) {
+        const port *p = &ports->items[i];
+        put_type(out, p->name, p->declared ? &p->declared->type : &p->value->type);
+        put_field(out, "tensor", p->declared ? p->declared->tensor_name : p->value->name);
+        buffer_puts(out, "}");
+    }
+    buffer_puts(out, "}");
+}
+
+static void put_signature_defs(buffer *out, const thaw_model *m) {
+    open_field(out, "signature_defs", "[");
+    for (size_t i = 0; i < m->signatures.count; i++) {
+        const signature *s = &m->signatures.items[i];
+        if (!s->name && m->signatures.count > 1)
+            continue;
+        put_separator(out);
+        buffer_puts(out, "{");
+        put_field(out, "name", s->name);
+        open_field(out, "in_use", i == 0 ? "true" : "false");
+        put_field(out, "method", s->method);
+        put_declared_ports(out, "inputs", &s->inputs);
+        put_declared_ports(out, "outputs", &s->outputs);
+        buffer_puts(out, "}");
+    }
+    buffer_puts(out, "]");
+}
+
 static void put_signatures(buffer *out, const thaw_model *m) {
     open_field(out, "signatures", "[");
     for (size_t i = 0; i < m->signatures.count; i++) {
@@ -293,6 +322,7 @@ thaw_status model_inspect(char **out, const thaw_model *m, const thaw_inspect_op
     put_field(&json, "precision", precision_name(m->precision));
     put_text_use(&json, m);
     put_signatures(&json, m);
+    put_signature_defs(&json, m);
     put_trial(&json, m, options);
     thaw_status status = put_tensors(&json, m, options->checksums, err);
     buffer_puts(&json, "}");

@@ -122,6 +122,11 @@ void model_add_port(builder *b, port_list *ports, const char *name, value *v) {
         builder_fail_memory(b);
 }
 
+void model_declare_port(builder *b, port *p, const declaration *said) {
+    if (!said->tensor_name || !(p->declared = arena_copy(b->lasting, said, sizeof *said)))
+        builder_fail_memory(b);
+}
+
 value *model_find_tensor(const thaw_model *m, const char *name) {
     const graph *g = &m->graph;
     size_t size = strlen(name);
@@ -147,8 +152,11 @@ static value *find_port(const port_list *ports, const char *name) {
 
 thaw_status model_find(value **out, const thaw_model *m, const port_list *ports, const char *side,
                        const char *name, thaw_error *err) {
-    TRY(model_require_signature(m, err));
-    if ((*out = find_port(ports, name)) || (*out = find_port(&m->features, name)) ||
+    const signature *own = model_signature(m);
+    bool is_in_use = ports == &own->inputs || ports == &own->outputs;
+    if (is_in_use)
+        TRY(model_require_signature(m, err));
+    if ((*out = find_port(ports, name)) || (is_in_use && (*out = find_port(&m->features, name))) ||
         (*out = model_find_tensor(m, name)))
         return THAW_OK;
     error_set(err, THAW_ERROR_DATA, "%s has no %s or other tensor named \"%s\"; its %ss are",

@@ -10,10 +10,17 @@
 #include "graph/builder.h"
 #include "text/predict.h"
 
+/* What a SavedModel's signature says of a tensor. It is shown, and never relied on. */
+typedef struct declaration {
+    const char *tensor_name;
+    tensor_type type;
+} declaration;
+
 /* A tensor of the graph, under the name that callers use. */
 typedef struct port {
     const char *name;
     value *value;
+    const declaration *declared; /* Or NULL. */
 } port;
 
 typedef VEC(port) port_list;
@@ -21,6 +28,7 @@ typedef VEC(port) port_list;
 typedef struct signature {
     const char *name; /* NULL where the format has no signatures. */
     port_list inputs, outputs;
+    const char *method; /* A SavedModel's, as "tensorflow/serving/predict"; or NULL. */
 } signature;
 
 typedef enum input_role { INPUT_IDS, INPUT_MASK, INPUT_SEGMENTS, INPUT_ROLES } input_role;
@@ -102,11 +110,18 @@ static inline signature *model_signature(const thaw_model *m) {
  * "serving_default"; failing that the model can still be inspected and converted. */
 thaw_status model_choose_signature(thaw_model *m, const char *name, thaw_error *err);
 
+/* The signature of that name, or for NULL the one in use. Failing, it lists them. */
+thaw_status model_find_signature(const signature **out, const thaw_model *m, const char *name,
+                                 thaw_error *err);
+
 /* Fails, listing the signatures, if one has still to be chosen. */
 thaw_status model_require_signature(const thaw_model *m, thaw_error *err);
 
 /* Appends to a signature's list, reporting to the builder. The name is borrowed. */
 void model_add_port(builder *b, port_list *ports, const char *name, value *v);
+
+/* Keeps a copy of `said` for the port, reporting to the builder. The tensor's name is borrowed. */
+void model_declare_port(builder *b, port *p, const declaration *said);
 
 /* Ends a message with the first few names. */
 void port_list_append_names(thaw_error *err, const port_list *ports);

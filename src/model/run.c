@@ -6,9 +6,12 @@
 #include "model/program_cache.h"
 #include "model/session.h"
 #include "model/text_program.h"
+#include "ops/ops.h"
 
 typedef struct {
     thaw_session *session;
+    const signature *signature;
+    bool takes_any_shape; /* Where the outputs are computed element by element. */
     arena *memory;
     feed *feeds;
     tensor *inputs;
@@ -63,15 +66,39 @@ static tensor as_batch_if_wanted(tensor given, const tensor_type *declared) {
     return given;
 }
 
+/* Whether only element-wise ops lie between the feeds and the fetches. Any other op may have been
+ * imported for the declared shape alone. */
+static bool is_elementwise(const call *c) {
+    const graph *g = &c->session->model->graph;
+    bool *follows_feed = calloc(g->value_count + 1, sizeof *follows_feed);
+    for (size_t i = 0; follows_feed && i < c->input_count; i++)
+        follows_feed[c->feeds[i].source->id] = true;
+    value_list roots = {c->fetches, c->output_count};
+    size_t *uses = follows_feed ? graph_count_uses(g, &roots, follows_feed) : NULL;
+    bool holds = uses != NULL;
+    for (size_t i = 0; holds && i < g->nodes.count; i++) {
+        const node *n = g->nodes.items[i];
+        if (!node_is_needed(n, uses, follows_feed))
+            continue;
+        for (size_t k = 0; k < n->input_count; k++) {
+            if (n->inputs[k] && follows_feed[n->inputs[k]->id]) {
+                holds = (n->op->flags & OP_ELEMENTWISE) || n->op == &op_identity;
+                follows_feed[n->outputs->id] = true;
+            }
+        }
+    }
+    free(uses);
+    free(follows_feed);
+    return holds;
+}
+
 static thaw_status take_input(call *c, size_t index, const named_tensor *given, thaw_error *err) {
-    const thaw_model *m = c->session->model;
     feed *f = &c->feeds[index];
-    TRY(model_find(&f->source, m, &model_signature(m)->inputs, "input", given->name, err));
     const tensor_type *declared = &f->source->type;
     tensor t = as_batch_if_wanted(given->tensor->view, declared);
     f->type = type_of_shape(dtype_to_feed(declared->dtype, t.dtype), &t.shape);
     thaw_status status =
-        type_shapes_differ(&f->type, declared)
+        type_shapes_differ(&f->type, declared) && !(c->takes_any_shape && is_elementwise(c))
             ? FAIL(err, THAW_ERROR_DATA, "it has the shape %s, but the model takes %s",
                    shape_text(&t.shape).text, type_text(declared).text)
             : convert_input(&c->inputs[index], &t, f->type.dtype, c->memory, err);
@@ -80,8 +107,9 @@ static thaw_status take_input(call *c, size_t index, const named_tensor *given, 
     return status;
 }
 
-static bool is_declared(const feed *f, int axis) {
-    return f->source->type.rank != RANK_UNKNOWN && dim_is_number(f->source->type.dims[axis]);
+static bool is_declared(const feed *f, const shape *given, int axis) {
+    const tensor_type *declared = &f->source->type;
+    return declared->rank == given->rank && dim_is(declared->dims[axis], given->dims[axis]);
 }
 
 /* An earlier feed with the same size on that axis as feed `index` has, or any that declares it. */
@@ -91,7 +119,7 @@ static const feed *find_twin(const call *c, size_t index, int axis) {
         const shape *other = &c->inputs[i].shape;
         if (axis >= other->rank || other->dims[axis] != c->inputs[index].shape.dims[axis])
             continue;
-        if (is_declared(&c->feeds[i], axis))
+        if (is_declared(&c->feeds[i], other, axis))
             return &c->feeds[i];
         twin = i < index ? &c->feeds[i] : twin;
     }
@@ -115,12 +143,19 @@ static void make_sizes_symbolic(call *c) {
     }
 }
 
-static thaw_status take_inputs(call *c, const thaw_tensors *inputs, thaw_error *err) {
+static thaw_status find_inputs(call *c, const thaw_tensors *inputs, thaw_error *err) {
     c->input_count = inputs->entries.count;
     c->feeds = arena_alloc(c->memory, c->input_count, sizeof *c->feeds);
     c->inputs = arena_alloc(c->memory, c->input_count, sizeof *c->inputs);
     if (!c->feeds || !c->inputs)
         return arena_fail(c->memory, err);
+    for (size_t i = 0; i < c->input_count; i++)
+        TRY(model_find(&c->feeds[i].source, c->session->model, &c->signature->inputs, "input",
+                       inputs->entries.items[i].name, err));
+    return THAW_OK;
+}
+
+static thaw_status take_inputs(call *c, const thaw_tensors *inputs, thaw_error *err) {
     for (size_t i = 0; i < c->input_count; i++)
         TRY(take_input(c, i, &inputs->entries.items[i], err));
     make_sizes_symbolic(c);
@@ -129,8 +164,7 @@ static thaw_status take_inputs(call *c, const thaw_tensors *inputs, thaw_error *
 
 static thaw_status take_outputs(call *c, const char *const *names, size_t count, thaw_error *err) {
     const thaw_model *m = c->session->model;
-    const port_list *own = &model_signature(m)->outputs;
-    TRY(model_require_signature(m, err));
+    const port_list *own = &c->signature->outputs;
     c->output_count = count > 0 ? count : own->count;
     if (c->output_count == 0)
         return FAIL(err, THAW_ERROR_DATA, "%s has no outputs of its own; name some with --output",
@@ -203,19 +237,36 @@ static thaw_status compute_into(thaw_tensors *results, const call *c, thaw_error
     return hand_over(results, c, p, NULL, err);
 }
 
-thaw_status session_run(thaw_tensors **out, thaw_session *s, const thaw_tensors *inputs,
-                        const char *const *outputs, size_t output_count, thaw_error *err) {
+static thaw_status run_call(thaw_tensors **out, call *c, const char *signature_name,
+                            const thaw_tensors *inputs, const char *const *outputs,
+                            size_t output_count, thaw_error *err) {
+    *out = NULL;
+    TRY(model_find_signature(&c->signature, c->session->model, signature_name, err));
     TRY(tensors_create(out, err));
-    call c = {.session = s, .memory = &s->memory};
-    thaw_status status = take_inputs(&c, inputs, err);
+    thaw_status status = find_inputs(c, inputs, err);
     if (status == THAW_OK)
-        status = take_outputs(&c, outputs, output_count, err);
+        status = take_outputs(c, outputs, output_count, err);
     if (status == THAW_OK)
-        status = compute_into(*out, &c, err);
-    arena_recycle(&s->memory);
+        status = take_inputs(c, inputs, err);
+    if (status == THAW_OK)
+        status = compute_into(*out, c, err);
+    arena_recycle(c->memory);
     if (status != THAW_OK) {
         tensors_free(*out);
         *out = NULL;
     }
     return status;
+}
+
+thaw_status session_run(thaw_tensors **out, thaw_session *s, const thaw_tensors *inputs,
+                        const char *const *outputs, size_t output_count, thaw_error *err) {
+    call c = {.session = s, .memory = &s->memory};
+    return run_call(out, &c, NULL, inputs, outputs, output_count, err);
+}
+
+thaw_status session_run_signature(thaw_tensors **out, thaw_session *s, const char *name,
+                                  const thaw_tensors *inputs, const char *const *outputs,
+                                  size_t output_count, thaw_error *err) {
+    call c = {.session = s, .takes_any_shape = true, .memory = &s->memory};
+    return run_call(out, &c, name, inputs, outputs, output_count, err);
 }

@@ -32,6 +32,10 @@ thaw_status session_execute(thaw_session *s, const program *p, const tensor *inp
 thaw_status session_run(thaw_tensors **out, thaw_session *s, const thaw_tensors *inputs,
                         const char *const *outputs, size_t output_count, thaw_error *err);
 
+thaw_status session_run_signature(thaw_tensors **out, thaw_session *s, const char *name,
+                                  const thaw_tensors *inputs, const char *const *outputs,
+                                  size_t output_count, thaw_error *err);
+
 /* In predict.c. */
 thaw_status session_predict(thaw_predictions **out, thaw_session *s, const thaw_text *texts,
                             size_t count, thaw_error *err);

@@ -33,6 +33,18 @@ thaw_status model_require_signature(const thaw_model *m, thaw_error *err) {
     return THAW_ERROR_DATA;
 }
 
+thaw_status model_find_signature(const signature **out, const thaw_model *m, const char *name,
+                                 thaw_error *err) {
+    size_t index = name ? find_signature(m, name) : 0;
+    *out = &m->signatures.items[index == NAME_ABSENT ? 0 : index];
+    if (index != NAME_ABSENT)
+        return name ? THAW_OK : model_require_signature(m, err);
+    error_set(err, THAW_ERROR_DATA, "%s has no signature \"%s\"; its signatures are", m->name,
+              name);
+    append_signatures(err, m);
+    return THAW_ERROR_DATA;
+}
+
 static void move_to_front(thaw_model *m, size_t index) {
     signature *all = m->signatures.items, chosen = all[index];
     if (is_undecided(m)) {
@@ -67,15 +79,14 @@ static thaw_status list_features(thaw_model *m, thaw_error *err) {
 }
 
 thaw_status model_choose_signature(thaw_model *m, const char *name, thaw_error *err) {
-    size_t index = name ? find_signature(m, name) : NAME_ABSENT;
-    if (name && index == NAME_ABSENT) {
-        error_set(err, THAW_ERROR_DATA, "%s has no signature \"%s\"; its signatures are", m->name,
-                  name);
-        append_signatures(err, m);
-        return THAW_ERROR_DATA;
-    }
-    if (!name && is_undecided(m))
+    size_t index = NAME_ABSENT;
+    if (name) {
+        const signature *named;
+        TRY(model_find_signature(&named, m, name, err));
+        index = (size_t)(named - m->signatures.items);
+    } else if (is_undecided(m)) {
         index = m->signatures.count == 2 ? 1 : find_signature(m, "serving_default");
+    }
     if (index != NAME_ABSENT)
         move_to_front(m, index);
     return list_features(m, err);

@@ -4,12 +4,17 @@
 
 #include "formats/saved_model/meta_graph.h"
 
-enum { SIGNATURE_INPUTS = 1, SIGNATURE_OUTPUTS = 2 };
-enum { INFO_NAME = 1, INFO_SPARSE = 4, INFO_COMPOSITE = 5, COMPOSITE_PARTS = 2 };
+enum { SIGNATURE_INPUTS = 1, SIGNATURE_OUTPUTS, SIGNATURE_METHOD };
+enum { INFO_NAME = 1, INFO_DTYPE, INFO_SHAPE, INFO_SPARSE, INFO_COMPOSITE, COMPOSITE_PARTS = 2 };
 
-/* `part` is "", or tells the tensors of a sparse or ragged one apart. */
-typedef void (*tensor_visitor)(meta_graph *g, const char *key, const char *part,
-                               const char *tensor_name, void *context);
+typedef struct {
+    const char *key;
+    const char *part; /* "", or what tells the tensors of a sparse or ragged one apart. */
+    proto_cursor name;
+    proto_cursor info; /* Its own TensorInfo; empty for the parts of a sparse one. */
+} listed_tensor;
+
+typedef void (*tensor_visitor)(meta_graph *g, const listed_tensor *t, void *context);
 
 static void visit_tensors(meta_graph *g, proto_cursor signature_def, uint32_t side,
                           tensor_visitor visit, void *context) {
@@ -18,15 +23,16 @@ static void visit_tensors(meta_graph *g, proto_cursor signature_def, uint32_t si
         const char *key = proto_text(proto_get(entry.bytes, ENTRY_KEY).bytes, &g->memory);
         proto_cursor info = proto_get(entry.bytes, ENTRY_VALUE).bytes;
         if ((field = proto_get(info, INFO_NAME)).number)
-            visit(g, key, "", proto_text(field.bytes, &g->memory), context);
+            visit(g, &(listed_tensor){key, "", field.bytes, info}, context);
         for (proto_cursor names = proto_get(info, INFO_SPARSE).bytes; proto_next(&names, &field);)
             if (field.number < COUNT_OF(sparse_parts))
-                visit(g, key, sparse_parts[field.number], proto_text(field.bytes, &g->memory),
-                      context);
+                visit(g, &(listed_tensor){key, sparse_parts[field.number], field.bytes}, context);
         proto_cursor parts = proto_get(info, INFO_COMPOSITE).bytes;
         for (size_t i = 0; proto_next_of(&parts, COMPOSITE_PARTS, &field); i++)
-            visit(g, key, arena_printf(&g->memory, "/%zu", i),
-                  proto_text(proto_get(field.bytes, INFO_NAME).bytes, &g->memory), context);
+            visit(g,
+                  &(listed_tensor){key, arena_printf(&g->memory, "/%zu", i),
+                                   proto_get(field.bytes, INFO_NAME).bytes, field.bytes},
+                  context);
     }
 }
 
@@ -40,10 +46,9 @@ static bool next_signature(proto_cursor *message, proto_cursor *name, proto_curs
     return false;
 }
 
-static void mark_node(meta_graph *g, const char *key, const char *part, const char *tensor_name,
-                      void *context) {
-    (void)key, (void)part, (void)context;
-    size_t index = meta_graph_find(g, tensor_name);
+static void mark_node(meta_graph *g, const listed_tensor *t, void *context) {
+    (void)context;
+    size_t index = meta_graph_find(g, proto_text(t->name, &g->memory));
     if (index != NAME_ABSENT)
         g->facts[index].is_root = true;
 }
@@ -77,13 +82,28 @@ static value *stand_in_for(const meta_graph *g, builder *b, const char *tensor_n
         0);
 }
 
-static void add_port(meta_graph *g, const char *key, const char *part, const char *tensor_name,
-                     void *context) {
+/* What the signature leaves unsaid is as the graph has it. */
+static tensor_type declared_type(proto_cursor info, const tensor_type *own) {
+    tensor_type said = {0};
+    proto_field dtype = proto_get(info, INFO_DTYPE), sizes = proto_get(info, INFO_SHAPE);
+    if (!sizes.number || !tf_read_shape(&said, sizes.bytes))
+        type_copy_shape(&said, own);
+    said.dtype = dtype.number ? tf_dtype(dtype.bits) : own->dtype;
+    return said;
+}
+
+static void add_port(meta_graph *g, const listed_tensor *t, void *context) {
     const port_adder *to = context;
-    const char *name = part ? arena_printf(&g->model->memory, "%s%s", key, part) : NULL;
+    const char *name = t->part ? arena_printf(&g->model->memory, "%s%s", t->key, t->part) : NULL;
+    const char *tensor_name = proto_text(t->name, &g->model->memory);
     value *v = model_find_tensor(g->model, tensor_name);
     to->b->name = name;
     model_add_port(to->b, to->ports, name, v ? v : stand_in_for(g, to->b, tensor_name));
+    if (to->b->status != THAW_OK)
+        return;
+    port *added = &to->ports->items[to->ports->count - 1];
+    model_declare_port(to->b, added,
+                       &(declaration){tensor_name, declared_type(t->info, &added->value->type)});
 }
 
 static int compare_ports(const void *a, const void *b) {
@@ -110,6 +130,7 @@ static void add_signatures(meta_graph *g, builder *b) {
             return;
         }
         signature *s = &m->signatures.items[m->signatures.count - 1];
+        s->method = proto_text(proto_get(def, SIGNATURE_METHOD).bytes, &m->memory);
         add_side(g, b, &s->inputs, def, SIGNATURE_INPUTS);
         add_side(g, b, &s->outputs, def, SIGNATURE_OUTPUTS);
     }

@@ -302,6 +302,26 @@ static void read_signature(graph_reader *g) {
     take_ports(g, &s->outputs);
 }
 
+static void take_declarations(graph_reader *g, port_list *ports) {
+    for (size_t i = 0; i < ports->count && fields_ok(&g->in); i++) {
+        const char *tensor_name = take_optional_text(&g->in);
+        if (tensor_name)
+            model_declare_port(&g->b, &ports->items[i],
+                               &(declaration){tensor_name, take_type(&g->in)});
+    }
+}
+
+static void read_declared(graph_reader *g) {
+    if (g->signatures == 0) {
+        fields_damaged(&g->in, "a declaration follows no signature");
+        return;
+    }
+    signature *s = &g->model->signatures.items[g->signatures - 1];
+    s->method = take_text(&g->in);
+    take_declarations(g, &s->inputs);
+    take_declarations(g, &s->outputs);
+}
+
 static void read_precision(graph_reader *g) {
     g->model->precision = (thaw_precision)take_word(&g->in, &native_precisions);
 }
@@ -403,6 +423,7 @@ static const struct {
     {"precision", read_precision},
     {"source", read_source},
     {"signature", read_signature},
+    {"declared", read_declared},
     {"role", read_role},
     {"task", read_task},
     {"pooling", read_pooling},

@@ -186,11 +186,26 @@ static void put_ports(buffer *out, const port_list *ports) {
     }
 }
 
+static void put_declarations(buffer *out, const port_list *ports) {
+    for (size_t i = 0; i < ports->count; i++) {
+        const declaration *said = ports->items[i].declared;
+        put_optional_text(out, said ? said->tensor_name : NULL);
+        if (said)
+            put_type(out, &said->type);
+    }
+}
+
 static void put_signature(buffer *out, const signature *s) {
     put_text(out, "signature");
     put_optional_text(out, s->name);
     put_ports(out, &s->inputs);
     put_ports(out, &s->outputs);
+    if (!s->method)
+        return;
+    put_text(out, "declared");
+    put_text(out, s->method);
+    put_declarations(out, &s->inputs);
+    put_declarations(out, &s->outputs);
 }
 
 static void put_choice(buffer *out, const char *record, const word_list *list, unsigned choice) {
