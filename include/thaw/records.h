@@ -46,6 +46,11 @@ THAW_API thaw_status thaw_record_writer_add(thaw_record_writer *writer,
 THAW_API thaw_status thaw_record_writer_finish(thaw_record_writer *writer, thaw_error *err);
 THAW_API void thaw_record_writer_free(thaw_record_writer *writer);
 
+/* The `*size` bytes of one such example, as a model that parses examples takes it. Free them with
+ * thaw_string_free(). Examples joined end to end are one, in which a later feature wins. */
+THAW_API thaw_status thaw_example_encode(char **out, size_t *size, const thaw_tensors *features,
+                                         thaw_error *err);
+
 /* Writes to `path`, whole or not at all, an example for each JSON object in the file `json_lines`.
  * docs/command.md says how values become features. */
 THAW_API thaw_status thaw_records_write(const char *path, const char *json_lines,

@@ -52,11 +52,11 @@ THAW_API thaw_status thaw_session_run(thaw_tensors **out, thaw_session *session,
                                       const thaw_tensors *inputs, const char *const *outputs,
                                       size_t output_count, thaw_error *err);
 
-/* The same for any signature of the model, or for NULL the one that it was opened with; all share
- * its weights. As in TensorFlow Serving, outputs that are computed element by element take inputs
- * of any shape, whatever the graph declares. */
+/* The same for the signature `name`, or for NULL the one that it was opened with. All of
+ * a model's signatures share its weights. As in TensorFlow Serving, outputs that are computed
+ * element by element take inputs of any shape, whatever the graph declares. */
 THAW_API thaw_status thaw_session_run_signature(thaw_tensors **out, thaw_session *session,
-                                                const char *signature, const thaw_tensors *inputs,
+                                                const char *name, const thaw_tensors *inputs,
                                                 const char *const *outputs, size_t output_count,
                                                 thaw_error *err);
 

@@ -1,6 +1,7 @@
 #include "data/records.h"
 
 #include "api/options.h"
+#include "data/example_encoder.h"
 
 thaw_status thaw_records_open(thaw_records **out, const char *path, thaw_error *err) {
     REQUIRE_OUT(out, err);
@@ -48,6 +49,19 @@ thaw_status thaw_record_writer_finish(thaw_record_writer *writer, thaw_error *er
 
 void thaw_record_writer_free(thaw_record_writer *writer) {
     record_writer_free(writer);
+}
+
+thaw_status thaw_example_encode(char **out, size_t *size, const thaw_tensors *features,
+                                thaw_error *err) {
+    REQUIRE_OUT(out, err);
+    REQUIRE(size && features, err);
+    example_encoder encoder = {0};
+    thaw_status status = example_encode(&encoder, features, err);
+    *size = status == THAW_OK ? encoder.example.size : 0;
+    if (status == THAW_OK)
+        status = buffer_finish(out, &encoder.example, err);
+    example_encoder_free(&encoder);
+    return status;
 }
 
 thaw_status thaw_records_write(const char *path, const char *json_lines,

@@ -30,15 +30,14 @@ thaw_status thaw_session_run(thaw_tensors **out, thaw_session *session, const th
     return session_run(out, session, inputs, outputs, output_count, err);
 }
 
-thaw_status thaw_session_run_signature(thaw_tensors **out, thaw_session *session,
-                                       const char *signature, const thaw_tensors *inputs,
-                                       const char *const *outputs, size_t output_count,
-                                       thaw_error *err) {
+thaw_status thaw_session_run_signature(thaw_tensors **out, thaw_session *session, const char *name,
+                                       const thaw_tensors *inputs, const char *const *outputs,
+                                       size_t output_count, thaw_error *err) {
     REQUIRE_OUT(out, err);
     REQUIRE(session && inputs, err);
     for (size_t i = 0; i < output_count; i++)
         REQUIRE(outputs && outputs[i], err);
-    return session_run_signature(out, session, signature, inputs, outputs, output_count, err);
+    return session_run_signature(out, session, name, inputs, outputs, output_count, err);
 }
 
 thaw_status thaw_session_predict(thaw_predictions **out, thaw_session *session,

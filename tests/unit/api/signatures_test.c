@@ -94,12 +94,25 @@ TEST(strings_go_in_and_out_as_base64) {
     thaw_tensor_free(t);
 }
 
+TEST(an_example_has_the_bytes_that_tensorflow_writes) {
+    static const char x_is_one[] = "\n\x0f\n\r\n\x01x\x12\x08\x12\x06\n\x04\0\0\x80?";
+    thaw_tensors *features = floats(NULL, 0);
+    char *bytes;
+    size_t size;
+    assert_ok(thaw_example_encode(&bytes, &size, features, &test_error));
+    assert_int_equal(size, sizeof x_is_one - 1);
+    assert_memory_equal(bytes, x_is_one, size);
+    thaw_string_free(bytes);
+    thaw_tensors_free(features);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_session_runs_every_signature),
         cmocka_unit_test(only_a_run_by_signature_takes_an_undeclared_shape),
         cmocka_unit_test(json_gives_any_part_of_a_tensor),
         cmocka_unit_test(strings_go_in_and_out_as_base64),
+        cmocka_unit_test(an_example_has_the_bytes_that_tensorflow_writes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
