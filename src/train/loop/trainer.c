@@ -81,7 +81,7 @@ static void report_unused_options(const thaw_trainer *t) {
         report_notice(&t->reporter, "--max-tokens is for encoders, and changes nothing here");
     if (t->given.dropout != THAW_DEFAULT)
         report_notice(&t->reporter,
-                      "--dropout is for encoders; this model's layers keep their own rates");
+                      "--dropout is for encoders; any other layer keeps its own rate");
 }
 
 thaw_status trainer_aim(thaw_trainer *t, const thaw_examples *examples, thaw_error *err) {
