@@ -174,12 +174,15 @@ thaw_status sequential_build(thaw_model **out, const thaw_sequential *s,
                              const thaw_build_options *options, thaw_error *err) {
     if (s->layers.count == 0)
         return FAIL(err, THAW_ERROR_ARGUMENT, "there are no layers to build");
+    if (s->layers.items->encoder && options->max_memory > 0)
+        return FAIL(err, THAW_ERROR_ARGUMENT,
+                    "layers on an encoder share its memory limit; give that when opening it");
     if (s->layers.items->encoder)
         return build_on_encoder(out, s, options->seed, err);
     tensor_type input;
     thaw_model *m;
     TRY(find_input_type(&input, s, options, err));
-    TRY(model_create(&m, "the Sequential model", 0, err));
+    TRY(model_create(&m, "the Sequential model", options->max_memory, err));
     thaw_status status = fill_model(m, s, &input, options->seed, err);
     if (status == THAW_OK)
         *out = m;

@@ -409,6 +409,19 @@ TEST(layers_on_an_encoder_learn_and_are_kept) {
     assert_learns(m, examples, "dense/kernel");
 }
 
+static void the_weights_must_fit_the_memory_limit(void **state) {
+    (void)state;
+    const thaw_layer *const *list = LAYERS(THAW_LAYER(THAW_LAYER_DENSE, .units = 1000));
+    shape input = {1, {250}}; /* A kernel of 1 MB. */
+    thaw_build_options options = for_shape(&input);
+    thaw_model *m = NULL;
+    options.max_memory = 900000;
+    assert_int_equal(try_build(&m, list, &options), THAW_ERROR_MEMORY);
+    options.max_memory = 2000000;
+    assert_ok(try_build(&m, list, &options));
+    thaw_model_free(m);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dense_layers_compute_and_are_named_as_in_keras),
@@ -420,6 +433,7 @@ int main(void) {
         cmocka_unit_test(an_encoder_may_be_the_first_layer),
         cmocka_unit_test(layers_take_no_name_that_their_encoder_uses),
         cmocka_unit_test(a_fault_names_its_layer),
+        cmocka_unit_test(the_weights_must_fit_the_memory_limit),
         cmocka_unit_test(convolutions_pools_and_norms_learn),
         cmocka_unit_test(embeddings_learn),
         cmocka_unit_test(layers_on_an_encoder_learn_and_are_kept),
