@@ -22,6 +22,7 @@ static const char sound[] =
     "literal\0" "\1s\0" "metadata\0" "string\0\1" "\2hi"
     "literal\0" "\0" "weight\0" "int8\0\2\3" "\1\2"
     "signature\0" "\1main\0" "\1in\0\1" "\1out\0\3"
+    "declared\0" "rank\0" "\0" "\1norm:0\0float32\0\2\5"
     "task\0embed\0" "pooling\0cls\0" "scores\0final\0" "max_tokens\0\x80\4"
     "role\0ids\0in\0" "labels\0\2no\0yes\0";
 
@@ -58,6 +59,7 @@ static const struct {
          THAW_ERROR_MODEL, "wrong number of outputs"),
     CASE(START "literal\0\0weight\0string\0\2\xff\xff\xff\xff\x7f", THAW_ERROR_MODEL, "cut short"),
     CASE(START "signature\0\0\1in\0\0\0", THAW_ERROR_MODEL, "names no tensor"),
+    CASE(START "declared\0rank\0", THAW_ERROR_MODEL, "follows no signature"),
 };
 /* clang-format on */
 
@@ -112,6 +114,11 @@ TEST(opens_version_1) {
     assert_true(native_is_file(scratch_path("spelt.thaw")));
     const value *y = model_signature(m)->outputs.items[0].value;
     assert_ptr_equal(y, graph_find(&m->graph, "y"));
+    const declaration *said = model_signature(m)->outputs.items[0].declared;
+    assert_string_equal(model_signature(m)->method, "rank");
+    assert_null(model_signature(m)->inputs.items[0].declared);
+    assert_string_equal(said->tensor_name, "norm:0");
+    assert_string_equal(type_text(&said->type).text, "[4]");
     assert_string_equal(type_text(&y->type).text, "[?, 2]");
     assert_true(value_is(y, &op_layer_norm) && y->producer->attrs[NORM_EPSILON].f == 0.5);
     assert_null(value_input(y, NORM_GAMMA));
