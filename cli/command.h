@@ -22,6 +22,6 @@ typedef struct command {
 
 extern const command predict_command, run_command, tokenize_command, inspect_command,
     convert_command, strip_command, diff_command, records_command, bench_command, train_command,
-    eval_command, serve_command;
+    eval_command, models_command, serve_command;
 
 #endif

@@ -20,6 +20,7 @@ static const command *const commands[] = {&predict_command,
                                           &eval_command,
                                           &records_command,
                                           &bench_command,
+                                          &models_command,
 #ifdef THAW_SERVER
                                           &serve_command,
 #endif

@@ -46,6 +46,7 @@ static const option_spec specs[OPTION_COUNT] = {
     [OPTION_COMPRESSION] = {"compression", VALUE("none|gzip|zlib", choice, compression),
                             "default: by OUT's ending, .gz, .zlib or .zz"},
     [OPTION_FORCE] = {"force", FLAG, "replace files that exist"},
+    [OPTION_ALL] = {"all", FLAG, "remove every version"},
     [OPTION_DRY_RUN] = {"dry-run", FLAG, "only say what would go"},
     [OPTION_KEEP] = {"keep", VALUE("GLOB", names, keep), "tensors to keep; may be repeated"},
     [OPTION_DROP] = {"drop", VALUE("GLOB", names, drop), "more tensors to drop; may be repeated"},

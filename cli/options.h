@@ -21,6 +21,7 @@ typedef enum option_id {
     OPTION_TO,
     OPTION_COMPRESSION,
     OPTION_FORCE,
+    OPTION_ALL,
     OPTION_DRY_RUN,
     OPTION_KEEP,
     OPTION_DROP,

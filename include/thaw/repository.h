@@ -40,4 +40,17 @@ THAW_API size_t thaw_listing_count(const thaw_listing *listing);
 /* NULL where there is no such entry. */
 THAW_API const thaw_listing_entry *thaw_listing_at(const thaw_listing *listing, size_t index);
 
+/* Adds `model`, which is anything that thaw_model_open() takes, to the repository of `options`.
+ * `name` is NAME@VERSION, which must not exist, or NAME for the next version. `*version`, if given,
+ * is the one that it got. The version appears whole or not at all, and only if it opens.
+ * The model's files are copied; but if `options` say anything about the model, as `vocab` or
+ * `precision` do, it is saved as one `.thaw` file that keeps that too. */
+THAW_API thaw_status thaw_repository_add(int64_t *version, const char *name, const char *model,
+                                         const thaw_open_options *options, thaw_error *err);
+
+/* Removes NAME@VERSION, or with `all_versions` every version of NAME. It waits for those who are
+ * opening one, and models that are open stay usable. */
+THAW_API thaw_status thaw_repository_remove(const char *name, bool all_versions,
+                                            const char *repository, thaw_error *err);
+
 #endif

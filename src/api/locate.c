@@ -17,7 +17,8 @@ static bool is_version_folder(const char *path) {
     while (size > 0 && path[size - 1] == '/')
         size--;
     return path_format(bare, NULL, "%.*s", (int)size, path) == THAW_OK &&
-           repository_version_of(path_leaf(bare)) != NO_VERSION && !store_is_checkpoint_prefix(bare);
+           repository_version_of(path_leaf(bare)) != NO_VERSION &&
+           !store_is_checkpoint_prefix(bare);
 }
 
 /* Versions that hold nothing yet are passed over, as among a SavedModel's. */

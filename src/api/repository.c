@@ -1,8 +1,10 @@
-#include "store/repository.h"
-
 #include <stdlib.h>
 
+#include "api/locate.h"
 #include "api/options.h"
+#include "formats/copy.h"
+#include "formats/thaw/native.h"
+#include "store/repository_change.h"
 
 typedef thaw_status (*lister)(thaw_listing *into, const char *folder, thaw_error *err);
 
@@ -44,4 +46,91 @@ size_t thaw_listing_count(const thaw_listing *listing) {
 
 const thaw_listing_entry *thaw_listing_at(const thaw_listing *listing, size_t index) {
     return index < thaw_listing_count(listing) ? &listing->entries.items[index] : NULL;
+}
+
+typedef struct {
+    const char *model;
+    thaw_open_options options;
+    reporter reporter;
+} addition;
+
+/* Whether the model's own files would not open as what was asked for. */
+static bool describes_model(const thaw_open_options *o) {
+    return o->vocab || o->labels || o->ids_input || o->mask_input || o->segments_input ||
+           o->output_count > 0 || o->task || o->pooling || o->casing || o->max_tokens ||
+           o->signature || o->tags || o->base || o->precision || o->weights;
+}
+
+static thaw_status save_model(output_set *files, const thaw_model *m, const char *folder,
+                              thaw_error *err) {
+    path_buffer path;
+    TRY(path_inside(path, folder, "model.thaw", err));
+    return native_write(files, m, path, false, err);
+}
+
+static thaw_status write_model(const addition *a, const char *source, const char *folder,
+                               thaw_error *err) {
+    thaw_model *m;
+    thaw_error lack;
+    TRY(thaw_model_open(&m, source, &a->options, err));
+    if (model_check_graph(m, &lack) != THAW_OK)
+        report_notice(&a->reporter, "this version will not run by its name alone: %s",
+                      lack.message);
+    output_set files = {.reporter = &a->reporter};
+    thaw_status status = describes_model(&a->options)
+                             ? save_model(&files, m, folder, err)
+                             : formats_copy(&files, m, source, folder, err);
+    status = output_set_finish(&files, status, err);
+    thaw_model_free(m);
+    return status;
+}
+
+/* The source may have changed while it was copied, as a training run's folder does. */
+static thaw_status check_copy(const char *folder, thaw_error *err) {
+    thaw_model *m;
+    TRY(error_at(thaw_model_open(&m, folder, NULL, err), err, "the copy does not open"));
+    thaw_model_free(m);
+    return THAW_OK;
+}
+
+static thaw_status fill_version(void *context, const char *folder, thaw_error *err) {
+    const addition *a = context;
+    location source = {0};
+    thaw_status status =
+        locate(&source, a->model, a->options.repository, STORE_WHOLE_MODEL, &a->reporter, err);
+    if (status == THAW_OK)
+        status = write_model(a, source.path, folder, err);
+    location_release(&source);
+    TRY(status);
+    TRY(check_copy(folder, err));
+    return reporter_poll(&a->reporter, err);
+}
+
+thaw_status thaw_repository_add(int64_t *version, const char *name, const char *model,
+                                const thaw_open_options *options, thaw_error *err) {
+    REQUIRE(name && model, err);
+    addition a = {model};
+    repository_name parsed;
+    int64_t number;
+    TRY(options_read(&a.options, sizeof a.options, options, err));
+    TRY(repository_name_parse(&parsed, name, err));
+    a.options.struct_size = sizeof a.options;
+    a.reporter =
+        (reporter){a.options.notice, a.options.progress, a.options.user, a.options.cancelled};
+    TRY(repository_add(&number, a.options.repository, &parsed, fill_version, &a, err));
+    if (version)
+        *version = number;
+    return THAW_OK;
+}
+
+thaw_status thaw_repository_remove(const char *name, bool all_versions, const char *repository,
+                                   thaw_error *err) {
+    REQUIRE(name, err);
+    repository_name parsed;
+    TRY(repository_name_parse(&parsed, name, err));
+    if (all_versions != (parsed.version == NO_VERSION))
+        return FAIL(err, THAW_ERROR_ARGUMENT,
+                    "%s: name one version as %s@VERSION, or else ask for all versions of %s", name,
+                    parsed.model, parsed.model);
+    return repository_remove(repository, &parsed, err);
 }

@@ -1,6 +1,6 @@
 thaw_layer(formats
     SOURCES
-        folder.c foreign.c formats.c source.c
+        copy.c folder.c foreign.c formats.c source.c
         tensorflow/graph_def.c tensorflow/lower.c tensorflow/lower_array.c tensorflow/lower_math.c
         tensorflow/lower_structure.c tensorflow/messages.c tensorflow/node_list.c
         tensorflow/constructs.c tensorflow/library.c tensorflow/lower_flow.c tensorflow/lower_list.c

@@ -19,7 +19,8 @@ static bool is_model_folder(const char *path) {
 }
 
 /* Here names must do: by content, a folder's other files would be too easily taken for graphs.
- * The second kind lies beside other models, so it counts only where there are none. */
+ * The second kind is usually part of a checkpoint, so it counts only where there is no sign of one,
+ * or of another model. */
 static const char *const model_endings[] = {".pb", ".thaw", ".h5", ".hdf5", ".keras", NULL};
 static const char *const graph_endings[] = {".pbtxt", ".meta", NULL};
 
@@ -53,7 +54,10 @@ thaw_status folder_find_model(path_buffer out, const char *folder, thaw_error *e
     if (!path_is_folder(folder) || is_model_folder(folder))
         return THAW_OK;
     TRY(folder_visit(folder, consider, &(search){out, model_endings, true}, err));
-    return *out ? THAW_OK : folder_visit(folder, consider, &(search){out, graph_endings}, err);
+    if (*out || folder_has_file(folder, "checkpoint") ||
+        folder_has_file(folder, "bert_config.json"))
+        return THAW_OK;
+    return folder_visit(folder, consider, &(search){out, graph_endings}, err);
 }
 
 bool folder_holds_model(const char *folder) {

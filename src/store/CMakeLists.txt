@@ -1,6 +1,7 @@
 thaw_layer(store
     SOURCES http.c hub.c hub_cache.c hub_download.c hub_name.c hub_remote.c hub_settings.c
-            hub_snapshot.c repository.c repository_lock.c store.c
+            hub_snapshot.c store.c
+            remove_tree.c repository.c repository_change.c repository_lock.c
             archive.c tar.c unpack.c zip.c
     USES base
     LIBRARIES ${CMAKE_DL_LIBS} PkgConfig::MINIZIP PkgConfig::ZLIB)

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +11,7 @@
 
 #include "base/checked.h"
 #include "base/checksum.h"
+#include "store/remove_tree.h"
 #include "store/unpack.h"
 
 /* An archive may unpack to this much. Weights hardly shrink, and a graph's text some 30 times. */
@@ -60,16 +60,6 @@ static thaw_status locate(cached_archive *a, thaw_error *err) {
     TRY(find_root(a->root, err));
     TRY(path_inside(a->home, a->root, digest(hex, real, strlen(real)), err));
     return path_inside(a->folder, a->home, digest(hex, stamp, sizeof stamp), err);
-}
-
-static int remove_one(const char *path, const struct stat *facts, int kind, struct FTW *place) {
-    (void)facts, (void)kind, (void)place;
-    return remove(path);
-}
-
-static void remove_tree(const char *path) {
-    /* NOLINTNEXTLINE(concurrency-mt-unsafe): without FTW_CHDIR it touches nothing shared. */
-    (void)nftw(path, remove_one, 16, FTW_DEPTH | FTW_PHYS);
 }
 
 static thaw_status unpack_afresh(const cached_archive *a, const reporter *to, thaw_error *err) {

@@ -39,7 +39,8 @@ thaw_status repository_name_parse(repository_name *out, const char *text, thaw_e
     snprintf(out->model, sizeof out->model, "%.*s", (int)size, text);
     out->version = text[size] ? repository_version_of(text + size + 1) : NO_VERSION;
     if (text[size] && out->version == NO_VERSION)
-        return FAIL(err, THAW_ERROR_ARGUMENT, "\"%.200s\" is no version, which is a whole number, as in %s@2",
+        return FAIL(err, THAW_ERROR_ARGUMENT,
+                    "\"%.200s\" is no version, which is a whole number, as in %s@2",
                     text + size + 1, out->model);
     return THAW_OK;
 }

@@ -21,7 +21,7 @@ static const char *likely_hub_name(const char *path) {
         return NULL;
     char *slash = strchr(name.repository, '/');
     if (!slash)
-        return strchr(name.repository, '.') ? NULL : text;
+        return strpbrk(page ? name.repository : text, ".@") ? NULL : text;
     *slash = '\0';
     return page || !path_is_folder(name.repository) ? text : NULL;
 }
@@ -40,8 +40,8 @@ static thaw_status resolve_path(path_buffer out, const char *path, const char *r
     if (repository_name_parse(&name, path, NULL) == THAW_OK &&
         repository_find(version, repository, &name, NULL) == THAW_OK &&
         path_parent(versions, version, NULL) == THAW_OK && !path_is_same(versions, path))
-        report_notice(to, "%s is taken as the path ./%s; the repository's model of that name is %s",
-                      path, path, version);
+        report_notice(to, "taking the path ./%s, and not the repository's %s@%s, which is in %s",
+                      path, name.model, path_leaf(version), version);
     return archive_resolve(out, path, to, err);
 }
 

@@ -75,7 +75,7 @@ thaw_status table_fill(meta_graph *g, size_t index, const tf_node *filler, const
 /* ---- table_file.c ---- */
 
 /* Reads the keys and values that InitializeTableFromTextFile would. Set their types. */
-thaw_status table_file_read(tensor *keys, tensor *values, const char *path, const tf_node *filler,
+thaw_status table_file_read(tensor *keys, tensor *values, const file *f, const tf_node *filler,
                             arena *memory, thaw_error *err);
 
 /* ---- prune.c ---- */

@@ -148,8 +148,10 @@ static thaw_status make_table(tensor *out, meta_graph *g, const tf_node *table,
         return FAIL(err, THAW_ERROR_UNSUPPORTED, "thaw has no tensors of its types");
     if (strstr(filler->op, "FromTextFile")) {
         path_buffer path;
+        const file *f;
         TRY(locate_file(path, g, &inputs[0], err));
-        TRY(table_file_read(&keys, &values, path, filler, &g->memory, err));
+        TRY(model_open_file(&f, g->model, path, err));
+        TRY(table_file_read(&keys, &values, f, filler, &g->memory, err));
     } else {
         TRY(load_column(&keys, g, &inputs[0], err));
         TRY(load_column(&values, g, &inputs[1], err));

@@ -57,15 +57,11 @@ static size_t tidy(char *text, size_t *size) {
 }
 
 /* With room for one more byte. */
-static thaw_status read_text(char **out, size_t *size, const char *path, arena *memory,
+static thaw_status read_text(char **out, size_t *size, const file *f, arena *memory,
                              thaw_error *err) {
-    file *f;
-    TRY(file_open(&f, path, err));
     *size = f->size;
     *out = arena_alloc(memory, size_add(*size, 1), 1);
-    thaw_status status = *out ? file_read(f, 0, *out, *size, err) : arena_fail(memory, err);
-    file_close(f);
-    return status;
+    return *out ? file_read(f, 0, *out, *size, err) : arena_fail(memory, err);
 }
 
 static thaw_status take_line(tensor *keys, tensor *values, size_t row, const line *l,
@@ -76,15 +72,15 @@ static thaw_status take_line(tensor *keys, tensor *values, size_t row, const lin
     return take_cell(values, row, l, tf_attr_int(filler, "value_index", 0), err);
 }
 
-thaw_status table_file_read(tensor *keys, tensor *values, const char *path, const tf_node *filler,
+thaw_status table_file_read(tensor *keys, tensor *values, const file *f, const tf_node *filler,
                             arena *memory, thaw_error *err) {
     char *text;
     size_t size;
-    TRY(read_text(&text, &size, path, memory, err));
+    TRY(read_text(&text, &size, f, memory, err));
     int64_t lines = (int64_t)tidy(text, &size), wanted = tf_attr_int(filler, "vocab_size", -1);
     if (wanted > lines)
         return FAIL(err, THAW_ERROR_MODEL, "%s has %" PRId64 " lines, but the table takes %" PRId64,
-                    path, lines, wanted);
+                    f->path, lines, wanted);
     keys->shape = values->shape = (shape){1, {wanted < 0 ? lines : wanted}};
     keys->data = arena_alloc(memory, tensor_bytes(keys), 1);
     values->data = arena_alloc(memory, tensor_bytes(values), 1);
@@ -99,7 +95,7 @@ thaw_status table_file_read(tensor *keys, tensor *values, const char *path, cons
         l.number = (int64_t)(offset + row);
         thaw_status status = take_line(keys, values, row, &l, filler, err);
         if (status != THAW_OK)
-            error_prefix(err, "%s: line %zu", path, row + 1);
+            error_prefix(err, "%s: line %zu", f->path, row + 1);
         TRY(status);
     }
     return THAW_OK;

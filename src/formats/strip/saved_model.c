@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/checked.h"
+#include "base/file_copy.h"
 #include "base/proto_writer.h"
 #include "formats/strip/job.h"
 #include "formats/strip/meta_graph.h"
@@ -60,18 +60,10 @@ static bool is_within(const char *path, const char *folder) {
 }
 
 static thaw_status copy_file(strip_job *j, const char *from, const char *to, thaw_error *err) {
-    output_file *copy;
     const file *f;
     TRY(model_open_file(&f, j->model, from, err));
     TRY(strip_check_not_source(j, to, err));
-    TRY(output_set_open(&copy, &j->files, to, err));
-    char piece[64 * 1024];
-    for (size_t done = 0, size; done < f->size; done += size) {
-        size = size_min(f->size - done, sizeof piece);
-        TRY(file_read(f, done, piece, size, err));
-        TRY(output_file_write(copy, piece, size, err));
-    }
-    return THAW_OK;
+    return file_copy(&j->files, f, to, err);
 }
 
 /* The fingerprint is of the old files; TensorFlow does without one. */
