@@ -1,5 +1,7 @@
 /* :classify and :regress. A signature that is made for them gets serialized examples; otherwise a
  * model that does that task on text gets the examples' texts. */
+#include <string.h>
+
 #include "json_text.h"
 #include "tensorflow/examples.h"
 #include "tensorflow/signature.h"
@@ -9,6 +11,7 @@
 enum { MOST_OUTPUTS = 2 };
 
 typedef struct {
+    const char *name;
     thaw_task task;
     const char *outputs[MOST_OUTPUTS]; /* A signature for it has one of these, or both. */
     const char *need;                  /* Says what a model lacks. */
@@ -108,11 +111,12 @@ static bool write_results(request *r, const method *m, const results *got, size_
     return true;
 }
 
-/* Lists the outputs to fetch, if the signature is made for the method. That is told from its names,
- * since TensorFlow 2 gives every signature the method "predict". */
+/* Lists the outputs to fetch, if the signature is made for the method. TensorFlow 2 calls every
+ * method "predict", and early exports declare their examples as floats, so either sign will do. */
 static size_t find_outputs(const char *out[MOST_OUTPUTS], const signature *s, const method *m) {
     const json_object *input = json_object_object_get(s->inputs, "inputs");
-    if (!input || port_dtype(input) != THAW_STRING || json_object_object_length(s->inputs) != 1)
+    if (!input || json_object_object_length(s->inputs) != 1 ||
+        (port_dtype(input) != THAW_STRING && strcmp(s->method, m->name) != 0))
         return 0;
     size_t count = 0;
     for (size_t i = 0; i < MOST_OUTPUTS; i++)
@@ -158,6 +162,7 @@ static bool answer(request *r, const method *m) {
 
 bool answer_classify(request *r) {
     static const method classify = {
+        "tensorflow/serving/classify",
         THAW_TASK_CLASSIFY,
         {"classes", "scores"},
         ":classify needs a classifier of text, or a signature from the strings \"inputs\" to "
@@ -170,6 +175,7 @@ bool answer_classify(request *r) {
 
 bool answer_regress(request *r) {
     static const method regress = {
+        "tensorflow/serving/regress",
         THAW_TASK_REGRESS,
         {"outputs"},
         ":regress needs a model that gives a text one number, or a signature from the strings "

@@ -177,8 +177,9 @@ class SavedModelTest(ServedTest):
             self.assert_agrees(got, {"results": want})
 
     def test_regress(self):
-        got = self.ask("regress", {"signature_name": "regress", "examples": EXAMPLES})
-        self.assertEqual(got, {"results": [y for (y,) in EXPECTED["y"]]})
+        for signature in ("regress", "regress_floats", "regress_predict"):
+            got = self.ask("regress", {"signature_name": signature, "examples": EXAMPLES})
+            self.assertEqual(got, {"results": [y for (y,) in EXPECTED["y"]]})
 
     def test_examples_share_the_context_and_override_it(self):
         context = {"x": [-2.0], "counts": [False, 7], "word": b64(b"shared")}
