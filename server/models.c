@@ -97,15 +97,6 @@ served_version *request_version_named(request *r, const char *name) {
     return acquire(r, bare, number);
 }
 
-served_signature *request_signature(request *r, served_version *v, const char *name) {
-    served_signature *s;
-    thaw_error err;
-    if (version_signature(&s, v, name, &err) == THAW_OK)
-        return s;
-    reply_failure(r, &err);
-    return NULL;
-}
-
 /* Takes over the task, which is NULL if memory ran out. */
 static bool perform(task_result *out, request *r, served_version *v, task *t) {
     if (!t)
@@ -123,11 +114,12 @@ static bool perform(task_result *out, request *r, served_version *v, task *t) {
     return !out->error || reply_failure(r, out->error);
 }
 
-const thaw_tensors *request_run(request *r, served_signature *s, thaw_tensors *inputs,
-                                const char *const *outputs, size_t output_count) {
+const thaw_tensors *request_run(request *r, served_version *v, const char *signature_name,
+                                thaw_tensors *inputs, const char *const *outputs,
+                                size_t output_count) {
     task_result result = {0};
-    task *t = task_of_tensors(signature_session(s), inputs, outputs, output_count);
-    return perform(&result, r, signature_version(s), t) ? result.outputs : NULL;
+    task *t = task_of_tensors(signature_name, inputs, outputs, output_count);
+    return perform(&result, r, v, t) ? result.outputs : NULL;
 }
 
 bool request_predict(prediction_slice *out, request *r, served_version *v, const thaw_text *texts,
@@ -135,10 +127,9 @@ bool request_predict(prediction_slice *out, request *r, served_version *v, const
     size_t copied = count * sizeof *texts;
     for (size_t i = 0; i < count; i++)
         copied += texts[i].text_size + (texts[i].pair ? texts[i].pair_size : 0);
-    thaw_session *session = signature_session(version_default_signature(v));
     task_result result = {0};
     if (!request_admit_rows(r, count) || !request_reserve(r, copied) ||
-        !perform(&result, r, v, task_of_texts(session, texts, count)))
+        !perform(&result, r, v, task_of_texts(texts, count)))
         return false;
     *out = (prediction_slice){result.predictions, result.first_row};
     return true;

@@ -7,9 +7,6 @@
 /* One loaded version of a model. A request holds it, so it lasts though a newer one is taken up. */
 typedef struct served_version served_version;
 
-/* One signature of a version, with the session that runs it. */
-typedef struct served_signature served_signature;
-
 /* The version that the path names, or else its model's newest that works. */
 served_version *request_version(request *r);
 
@@ -23,21 +20,15 @@ int64_t version_number(const served_version *v);
 /* What it does with text; THAW_TASK_AUTO if it has no known task. */
 thaw_task version_task(const served_version *v);
 
-/* The signature of that name, opened on first use; NULL or "" is the default one. A model without
- * named signatures has just "serving_default". An unknown name is a 400. */
-served_signature *request_signature(request *r, served_version *v, const char *name);
-
-/* The model as opened with that signature. */
-thaw_model *signature_model(const served_signature *s);
-
-/* What thaw_model_inspect() says of that model, without `tensors`. Threads share it, so only read
+/* What thaw_model_inspect() says of the model, without `tensors`. Threads share it, so only read
  * it: no json_object_get(), and no json_object_get_string() of what is not a string. */
-const json_object *signature_description(const served_signature *s);
+const json_object *version_description(const served_version *v);
 
-/* Waits for the version's turn, and does thaw_session_run(). Takes over `inputs`, even on failure.
- * Answers 429 if the queue is full, and 504 when time is up. */
-const thaw_tensors *request_run(request *r, served_signature *s, thaw_tensors *inputs,
-                                const char *const *outputs, size_t output_count);
+/* Waits for the version's turn, and does thaw_session_run_signature(). Takes over `inputs`, even on
+ * failure. Answers 429 if the queue is full, and 504 when time is up. */
+const thaw_tensors *request_run(request *r, served_version *v, const char *signature_name,
+                                thaw_tensors *inputs, const char *const *outputs,
+                                size_t output_count);
 
 /* The request's texts are rows `first` and on of `predictions`; the others are other requests'. */
 typedef struct prediction_slice {
@@ -60,8 +51,8 @@ typedef struct version_status {
     const char *name;
     int64_t number;
     version_state state;
-    thaw_task task;      /* As version_task(), if it is available. */
-    thaw_status fault;   /* Why it is broken. */
+    thaw_task task;    /* As version_task(), if it is available. */
+    thaw_status fault; /* Why it is broken; or why its changed files, if any, were not taken up. */
     const char *message; /* Of that fault, or "". */
 } version_status;
 

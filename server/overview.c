@@ -72,7 +72,7 @@ static uint64_t measure(served_version *v, version_metric metric) {
         return metric == WAITING ? counts.waiting : metric == TEXTS ? counts.texts : counts.batches;
     uint64_t bytes = 0;
     for (thaw_memory_use use = 0; use <= THAW_MEMORY_RESULTS; use++)
-        bytes += thaw_model_memory(signature_model(version_default_signature(v)), use);
+        bytes += thaw_model_memory(version_model(v), use);
     return bytes;
 }
 

@@ -14,16 +14,7 @@ thaw_status version_load(served_version **out, const thaw_listing_entry *which,
 served_version *version_hold(served_version *v);
 void version_release(served_version *v);
 
+const thaw_model *version_model(const served_version *v);
 worker *version_worker(const served_version *v);
-
-/* As request_signature(). */
-thaw_status version_signature(served_signature **out, served_version *v, const char *name,
-                              thaw_error *err);
-served_signature *version_default_signature(const served_version *v);
-
-served_version *signature_version(const served_signature *s);
-
-/* For the version's worker alone to run. */
-thaw_session *signature_session(const served_signature *s);
 
 #endif

@@ -32,11 +32,11 @@ struct task {
     atomic_bool abandoned;
     pthread_cond_t done;
 
-    thaw_session *session;
     thaw_text *texts; /* With their bytes after them; NULL in a task of tensors. */
     size_t text_count, text_bytes;
+    char *signature_name;
     thaw_tensors *inputs;
-    const char **output_names; /* Likewise. */
+    const char **output_names; /* With their bytes after them. */
     size_t output_count;
 
     thaw_error error;
@@ -52,6 +52,7 @@ typedef struct {
 } group;
 
 struct worker {
+    thaw_session *session;
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t work_came;
@@ -62,12 +63,10 @@ struct worker {
     group running; /* Only the worker's thread uses it. */
 };
 
-static task *task_create(thaw_session *session) {
+static task *task_create(void) {
     task *t = calloc(1, sizeof *t);
-    if (!t)
-        return NULL;
-    t->session = session;
-    condition_init(&t->done);
+    if (t)
+        condition_init(&t->done);
     return t;
 }
 
@@ -83,6 +82,7 @@ static void task_free(task *t) {
     thaw_tensors_free(t->outputs);
     thaw_tensors_free(t->inputs);
     free(t->output_names);
+    free(t->signature_name);
     free(t->texts);
     pthread_cond_destroy(&t->done);
     free(t);
@@ -94,8 +94,8 @@ static const char *copy_to(char **space, const char *bytes, size_t size) {
     return copy;
 }
 
-task *task_of_texts(thaw_session *session, const thaw_text *texts, size_t count) {
-    task *t = task_create(session);
+task *task_of_texts(const thaw_text *texts, size_t count) {
+    task *t = task_create();
     if (!t)
         return NULL;
     for (size_t i = 0; i < count; i++)
@@ -129,9 +129,9 @@ static const char **copy_names(const char *const *names, size_t count) {
     return copy;
 }
 
-task *task_of_tensors(thaw_session *session, thaw_tensors *inputs, const char *const *outputs,
+task *task_of_tensors(const char *signature_name, thaw_tensors *inputs, const char *const *outputs,
                       size_t output_count) {
-    task *t = task_create(session);
+    task *t = task_create();
     if (!t) {
         thaw_tensors_free(inputs);
         return NULL;
@@ -139,7 +139,8 @@ task *task_of_tensors(thaw_session *session, thaw_tensors *inputs, const char *c
     t->inputs = inputs;
     t->output_count = output_count;
     t->output_names = copy_names(outputs, output_count);
-    if (t->output_names)
+    t->signature_name = signature_name ? strdup(signature_name) : NULL;
+    if (t->output_names && (t->signature_name || !signature_name))
         return t;
     task_free(t);
     return NULL;
@@ -193,8 +194,8 @@ void task_release(task *t) {
         task_free(t);
 }
 
-bool worker_is_cancelled(void *user) {
-    const group *running = &((worker *)user)->running;
+bool worker_is_cancelled(const worker *w) {
+    const group *running = &w->running;
     for (size_t i = 0; i < running->count; i++)
         if (!running->tasks[i]->abandoned)
             return false;
@@ -219,7 +220,7 @@ static void finish(worker *w, group g) {
 }
 
 /* A failure is left in the first task. */
-static bool predict_together(group g) {
+static bool predict_together(worker *w, group g) {
     task *first = g.tasks[0];
     thaw_text joined[BATCH_ROWS];
     size_t rows = 0;
@@ -232,7 +233,7 @@ static bool predict_together(group g) {
     }
     shared_predictions *shared = calloc(1, sizeof *shared);
     first->error.status =
-        shared ? thaw_session_predict(&shared->predictions, first->session,
+        shared ? thaw_session_predict(&shared->predictions, w->session,
                                       g.count > 1 ? joined : first->texts, rows, &first->error)
                : set_memory_error(&first->error);
     if (!shared || first->error.status != THAW_OK) {
@@ -245,9 +246,10 @@ static bool predict_together(group g) {
     return true;
 }
 
-static bool run_tensors(task *t) {
-    t->error.status = thaw_session_run(&t->outputs, t->session, t->inputs, t->output_names,
-                                       t->output_count, &t->error);
+static bool run_tensors(worker *w, task *t) {
+    t->error.status =
+        thaw_session_run_signature(&t->outputs, w->session, t->signature_name, t->inputs,
+                                   t->output_names, t->output_count, &t->error);
     return t->error.status == THAW_OK;
 }
 
@@ -255,7 +257,7 @@ static bool run_tensors(task *t) {
 static void work_on(worker *w, group g) {
     w->running = g;
     bool settled = worker_is_cancelled(w) ||
-                   (g.tasks[0]->texts ? predict_together(g) : run_tensors(g.tasks[0]));
+                   (g.tasks[0]->texts ? predict_together(w, g) : run_tensors(w, g.tasks[0]));
     if (settled || g.count == 1) {
         w->running = (group){0};
         finish(w, g);
@@ -272,8 +274,7 @@ static size_t take_batch(task **out, worker *w) {
     for (task *t; count < BATCH_ROWS && (t = TAILQ_FIRST(&w->queue));) {
         rows += t->text_count;
         bytes += t->text_bytes;
-        if (count > 0 && (!out[0]->texts || !t->texts || t->session != out[0]->session ||
-                          rows > BATCH_ROWS || bytes > BATCH_BYTES))
+        if (count > 0 && (!out[0]->texts || !t->texts || rows > BATCH_ROWS || bytes > BATCH_BYTES))
             break;
         unqueue(w, t);
         t->state = TASK_RUNNING;
@@ -302,10 +303,11 @@ static void worker_free(worker *w) {
     free(w);
 }
 
-thaw_status worker_start(worker **out, size_t queue_limit, thaw_error *err) {
+thaw_status worker_start(worker **out, thaw_session *session, size_t queue_limit, thaw_error *err) {
     worker *w = calloc(1, sizeof *w);
     if (!w)
         return set_memory_error(err);
+    w->session = session;
     w->queue_limit = queue_limit;
     TAILQ_INIT(&w->queue);
     pthread_mutex_init(&w->lock, NULL);

@@ -9,14 +9,14 @@ typedef struct worker worker;
 /* One request's work. It has its own copy of all that it reads, so the request can leave early. */
 typedef struct task task;
 
-/* `queue_limit` tasks may wait. */
-thaw_status worker_start(worker **out, size_t queue_limit, thaw_error *err);
+/* The session is the worker's to use until it stops. `queue_limit` tasks may wait. */
+thaw_status worker_start(worker **out, thaw_session *session, size_t queue_limit, thaw_error *err);
 
 /* No task may be waiting. */
 void worker_stop(worker *w);
 
-/* The `cancelled` callback of the sessions that tasks name; `user` is the worker. */
-bool worker_is_cancelled(void *user);
+/* For the session's `cancelled` callback: whether nobody wants the work in hand any more. */
+bool worker_is_cancelled(const worker *w);
 
 typedef struct worker_counts {
     size_t waiting;
@@ -26,8 +26,8 @@ typedef struct worker_counts {
 worker_counts worker_count(worker *w);
 
 /* Both return NULL if memory runs out. The second takes over `inputs` even then. */
-task *task_of_texts(thaw_session *session, const thaw_text *texts, size_t count);
-task *task_of_tensors(thaw_session *session, thaw_tensors *inputs, const char *const *outputs,
+task *task_of_texts(const thaw_text *texts, size_t count);
+task *task_of_tensors(const char *signature_name, thaw_tensors *inputs, const char *const *outputs,
                       size_t output_count);
 
 /* Returns false if the queue is full. */

@@ -16,11 +16,9 @@ static signature read_definition(served_version *v, const json_object *def) {
 
 bool signatures_list(signature_list *out, request *r) {
     served_version *v = request_version(r);
-    const served_signature *standard = v ? request_signature(r, v, NULL) : NULL;
-    if (!standard)
+    if (!v)
         return false;
-    const json_object *defs =
-        json_object_object_get(signature_description(standard), "signature_defs");
+    const json_object *defs = json_object_object_get(version_description(v), "signature_defs");
     size_t count = json_object_array_length(defs);
     signature *items = request_alloc(r, count, sizeof *items);
     for (size_t i = 0; items && i < count; i++)
@@ -31,11 +29,7 @@ bool signatures_list(signature_list *out, request *r) {
 
 const thaw_tensors *signature_run(request *r, const signature *s, thaw_tensors *inputs,
                                   const char *const *outputs, size_t output_count) {
-    served_signature *served = request_signature(r, s->version, s->own_name);
-    if (served)
-        return request_run(r, served, inputs, outputs, output_count);
-    thaw_tensors_free(inputs);
-    return NULL;
+    return request_run(r, s->version, s->own_name, inputs, outputs, output_count);
 }
 
 /* Names in quotes, for a message. Those that do not fit are left out. */
