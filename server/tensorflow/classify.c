@@ -133,7 +133,7 @@ static const thaw_tensors *run_examples(request *r, const signature *s, const ex
         return NULL;
     }
     if (examples_serialize(inputs, "inputs", r, list))
-        return signature_run(r, s, inputs, outputs, output_count);
+        return request_run(r, s->version, s->own_name, inputs, outputs, output_count);
     thaw_tensors_free(inputs);
     return NULL;
 }

@@ -166,6 +166,6 @@ bool answer_predict(request *r) {
         thaw_tensors_free(inputs);
         return false;
     }
-    const thaw_tensors *outputs = signature_run(r, &s, inputs, NULL, 0);
+    const thaw_tensors *outputs = request_run(r, s.version, s.own_name, inputs, NULL, 0);
     return outputs && (given.is_in_rows ? write_rows(r, outputs) : write_columns(r, outputs));
 }

@@ -27,11 +27,6 @@ bool signatures_list(signature_list *out, request *r) {
     return items != NULL;
 }
 
-const thaw_tensors *signature_run(request *r, const signature *s, thaw_tensors *inputs,
-                                  const char *const *outputs, size_t output_count) {
-    return request_run(r, s->version, s->own_name, inputs, outputs, output_count);
-}
-
 /* Names in quotes, for a message. Those that do not fit are left out. */
 typedef struct {
     char text[600];

@@ -25,10 +25,6 @@ bool signatures_list(signature_list *out, request *r);
 /* The one that the path and the body's `signature_name` ask for. */
 bool signature_choose(signature *out, request *r);
 
-/* As request_run(). */
-const thaw_tensors *signature_run(request *r, const signature *s, thaw_tensors *inputs,
-                                  const char *const *outputs, size_t output_count);
-
 /* Of one of `inputs` or `outputs`. */
 thaw_dtype port_dtype(const json_object *port);
 

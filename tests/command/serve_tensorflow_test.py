@@ -11,7 +11,7 @@ import unittest
 from pathlib import Path
 
 from serving import Server, wait_until
-from support import FIXTURES, CommandTest, thaw
+from support import FIXTURES, CommandTest, json_lines, thaw
 
 MODEL = FIXTURES / "saved/signatures"
 EXPECTED = json.loads(MODEL.with_suffix(".json").read_text("utf-8"))
@@ -80,6 +80,11 @@ class SavedModelTest(ServedTest):
                 self.assertEqual(self.ask("predict", name | body), {"predictions": y})
             for body in ({"inputs": x}, {"inputs": {"x": x}}):
                 self.assertEqual(self.ask("predict", name | body), {"outputs": y})
+
+    def test_an_elementwise_model_takes_any_shape(self):
+        x, y = [one["x"] for one in EXAMPLES], [y for (y,) in EXPECTED["y"]]
+        for given, want in ((x, y), ([x, x], [y, y]), (x[0], y[0])):
+            self.assertEqual(self.ask("predict", {"inputs": given}), {"outputs": want})
 
     def test_several_inputs_and_outputs(self):
         columns = {
@@ -276,6 +281,16 @@ class OtherModelsTest(ServedTest):
         self.assertEqual(self.ask("classify", shared)["results"], results[:1])
         self.assertIn('feature "text"', self.ask("classify", {"examples": [{"x": 1}]}, 400))
         self.assertIn(":regress needs", self.ask("regress", shared, 400))
+
+    def test_a_regressor_of_text_answers_as_predict_does(self):
+        rows = [{"text": "Anna", "text_pair": "Paris"}, {"text": "Peter", "text_pair": "good"}]
+        labelled = [row | {"label": index / 2} for index, row in enumerate(rows)]
+        data, model = self.write_rows("rows.jsonl", labelled), self.scratch / "model.thaw"
+        thaw("train", FIXTURES / "hf/tagger", "--task", "regress", "--data", data, "-o", model)
+        want = json_lines(thaw("predict", model, "--data", data, "--json").stdout)
+        self.serve(model)
+        got = self.ask("regress", {"examples": rows})
+        self.assert_agrees(got, {"results": [row["value"] for row in want]}, atol=1e-7)
 
     def test_a_model_without_a_default_signature_asks_for_one(self):
         self.serve(FIXTURES / "saved/undecided", "--tags", "eval")
