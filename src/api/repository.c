@@ -68,6 +68,23 @@ static thaw_status save_model(output_set *files, const thaw_model *m, const char
     return native_write(files, m, path, false, err);
 }
 
+/* Opening reads no weights, so damage would show only once the version was in use. */
+static thaw_status verify_weights(const thaw_model *m, const reporter *to, thaw_error *err) {
+    for (size_t i = 0; i < m->weights.count; i++) {
+        const weight *w = m->weights.items[i];
+        TRY(reporter_poll(to, err));
+        if (!w->data && (w->has_checksum || w->parts))
+            TRY(weight_stream(w, w->dtype, 1, NULL, NULL, err));
+    }
+    return THAW_OK;
+}
+
+static thaw_status copy_model(output_set *files, const thaw_model *m, const char *source,
+                              const char *folder, thaw_error *err) {
+    TRY(verify_weights(m, files->reporter, err));
+    return formats_copy(files, m, source, folder, err);
+}
+
 static thaw_status write_model(const addition *a, const char *source, const char *folder,
                                thaw_error *err) {
     thaw_model *m;
@@ -77,9 +94,8 @@ static thaw_status write_model(const addition *a, const char *source, const char
         report_notice(&a->reporter, "this version will not run by its name alone: %s",
                       lack.message);
     output_set files = {.reporter = &a->reporter};
-    thaw_status status = describes_model(&a->options)
-                             ? save_model(&files, m, folder, err)
-                             : formats_copy(&files, m, source, folder, err);
+    thaw_status status = describes_model(&a->options) ? save_model(&files, m, folder, err)
+                                                      : copy_model(&files, m, source, folder, err);
     status = output_set_finish(&files, status, err);
     thaw_model_free(m);
     return status;

@@ -240,7 +240,7 @@ class AddTest(RepositoryTest):
             self.add("m", run / name)
             self.assertEqual(tree(self.root / f"m/{number}"), tree(source))
         self.assertIn('"model-1"', (self.root / "m/1/checkpoint").read_text())
-        for source in ("checkpoints/single", "checkpoints/keras3"):
+        for source in ("checkpoints/single", "checkpoints/keras3", "checkpoints/tiles"):
             done = self.thaw("models", "add", "bare", FIXTURES / source)
             self.assertIn("will not run", done.stderr)
             self.assertIn(" 0 differ", self.thaw("diff", "bare", FIXTURES / source).stdout)
@@ -292,6 +292,14 @@ class AddTest(RepositoryTest):
         self.assert_refused(["models", "add", "m", cut], "cut.pb", "cut short")
         self.assert_refused(["models", "add", "m", "./nothing"], "No such file")
         self.assert_refused(["models", "add", "m", GRAPH, "--output", "nope"], "nope")
+        self.assertEqual(tree(self.root), [])
+
+    def test_weights_that_fail_their_checksum_are_refused(self):
+        run = shutil.copytree(CHECKPOINT, self.scratch / "run")
+        (shard,) = run.glob("*.data-*")
+        shard.write_bytes(bytes(byte ^ 1 for byte in shard.read_bytes()))
+        for words in ([], ["--base", FIXTURES / "bert/base"]):
+            self.assert_refused(["models", "add", "m", run, *words], shard, "checksum")
         self.assertEqual(tree(self.root), [])
 
     def test_a_failed_write_leaves_nothing(self):
