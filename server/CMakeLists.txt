@@ -13,3 +13,17 @@ target_include_directories(thaw_server
 target_link_libraries(thaw_server
     PUBLIC thaw_static
     PRIVATE PkgConfig::JSON_C PkgConfig::UTF8PROC Threads::Threads ${CMAKE_DL_LIBS} m)
+
+target_sources(thaw_server PRIVATE page/page.c text/analyze.c text/cuts.c text/openai.c)
+
+# Written when configuring, so that tools/lint finds it without a build.
+set(page_arrays "")
+foreach(file index.html icon.svg style.css main.js views.js)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/${file})
+    string(MAKE_C_IDENTIFIER ${file} name)
+    file(READ page/${file} digits HEX)
+    string(REGEX REPLACE "(..)" "0x\\1," bytes ${digits})
+    string(APPEND page_arrays "static const unsigned char ${name}[] = {${bytes}};\n")
+endforeach()
+file(CONFIGURE OUTPUT page_files.inc CONTENT "${page_arrays}")
+target_include_directories(thaw_server PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -32,6 +32,9 @@ foreach(script ${command_tests})
                      ${PYTHON} -B -m unittest ${module}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/command)
 endforeach()
+if(THAW_SERVER)
+    set_tests_properties(command/serve_page PROPERTIES SKIP_REGULAR_EXPRESSION "OK \\(skipped")
+endif()
 
 add_executable(op_table ${PROJECT_SOURCE_DIR}/tools/op_table.c)
 target_link_libraries(op_table PRIVATE thaw_formats)
