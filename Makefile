@@ -7,7 +7,7 @@ MAKEFLAGS += --no-print-directory
 # $(call compile,PRESET)
 compile = cmake --preset $(1) $(CMAKE_OPTIONS) && cmake --build --preset $(1) --parallel $(JOBS)
 
-.PHONY: build demo java test test-sanitized test-real bench lint clean
+.PHONY: build demo java spark test test-sanitized test-real bench lint clean
 .NOTPARALLEL:
 
 # Builds build/thaw and libthaw. Unlike the targets below, it installs nothing.
@@ -27,6 +27,10 @@ java:
 	cmake --preset default -DTHAW_JAVA=ON $(CMAKE_OPTIONS)
 	cmake --build --preset default --parallel $(JOBS) --target thaw_java
 	mvn --batch-mode --quiet --file bindings/java install -Dmaven.test.skip
+
+# Adds io.thaw:thaw-spark, and downloads Spark to compile it against.
+spark: java
+	mvn --batch-mode --quiet --file bindings/spark install -Dmaven.test.skip
 
 # Downloads no model.
 test:

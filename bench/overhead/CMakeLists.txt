@@ -1,0 +1,3 @@
+add_executable(overhead_bench EXCLUDE_FROM_ALL call.c)
+target_link_libraries(overhead_bench PRIVATE thaw_static)
+set_target_properties(overhead_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
