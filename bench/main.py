@@ -9,6 +9,7 @@ commands:
   report     only prints and draws what earlier runs measured
   sources    one model as a frozen graph, a SavedModel and a folder; has a --help of its own
   strip      stripping a checkpoint; likewise
+  serve      the server under wrk, beside `thaw predict`; likewise
 
 A run replaces the saved figures that it measures again, and reports on all.
 """

@@ -35,6 +35,12 @@ class Reply:
         return json.loads(self.body)
 
 
+def raw_post(path, body):
+    """The bytes of a request, for a plain socket. `body` is text, or a dict to send as JSON."""
+    data = (body if isinstance(body, str) else json.dumps(body)).encode()
+    return f"POST {path} HTTP/1.1\r\nContent-Length: {len(data)}\r\n\r\n".encode() + data
+
+
 def read_reply(connection):
     """The reply that comes on a plain socket."""
     with http.client.HTTPResponse(connection) as response:
