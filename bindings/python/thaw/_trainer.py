@@ -1,0 +1,85 @@
+"""Training."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from thaw._errors import CancelledError
+from thaw._examples import Data, as_examples, as_held_out
+from thaw._hooks import Hooks
+from thaw._lib import native
+from thaw._model import Model
+from thaw._options import Cancel, CompileOptions, FitOptions, Format, StrPath
+from thaw._reports import Step
+from thaw._resource import Resource
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class _Watcher:
+    """Hears each step of one fit."""
+
+    def __init__(self, callback: Callable[[Step], object] | None) -> None:
+        self.callback = callback
+        self.history: list[Step] = []
+        self.stopped = False
+
+    def __call__(self, step: Step) -> bool:
+        reply = None if self.callback is None else self.callback(step)
+        self.stopped = reply is False or reply is np.False_
+        if step.ends_epoch or self.stopped:
+            self.history.append(step)
+        return self.stopped
+
+
+class Trainer(Resource):
+    """A changing copy of a model's weights, with its optimizer's state. Threads take turns."""
+
+    def __init__(self, model: Model, options: CompileOptions) -> None:
+        """Use `Model.compile`."""
+        self._settings = model._settings
+        given = {**options, "threads": options.get("threads") or self._settings.threads}
+        self._handle = native.model_compile(model._handle, given, self._settings.hooks())
+
+    def fit(
+        self, x: Data, y: Iterable[Any] | None = None, **options: Unpack[FitOptions]
+    ) -> list[Step]:
+        """Trains on a file of examples, or on whatever `thaw.Examples` takes.
+
+        It returns the last step of each epoch. A later fit goes on from this one, even if an
+        exception ended it. `thaw.FitOptions` lists the options.
+        """
+        rest: dict[str, Any] = dict(options)
+        notice, watcher = self._settings.notice, _Watcher(rest.pop("callback", None))
+        hooks = Hooks(notice, rest.pop("cancel", None), step=watcher)
+        examples = as_examples(x, y, notice)
+        if (shuffle := rest.pop("shuffle", None)) is not None:
+            rest["keep_order"] = not shuffle
+        if rest.get("eval") is not None:
+            rest["eval"] = as_held_out(rest["eval"], notice)._handle
+        try:
+            native.trainer_fit(self._handle, examples._handle, rest, hooks)
+        except CancelledError:
+            if not watcher.stopped:
+                raise
+        return watcher.history
+
+    def model(self) -> Model:
+        """A copy with the weights as they are now. A fit's callback may ask for it."""
+        return Model(native.trainer_model(self._handle, self._settings.hooks()), self._settings)
+
+    def save(
+        self,
+        path: StrPath,
+        *,
+        format: Format = "thaw",
+        replace: bool = False,
+        cancel: Cancel | None = None,
+    ) -> None:
+        """As `model().save(...)`, but with no copy of the weights in memory."""
+        options = {"format": format, "replace": replace}
+        native.trainer_save(self._handle, path, options, self._settings.hooks(cancel))
