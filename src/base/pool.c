@@ -58,9 +58,9 @@ static void spin_while(const atomic_int *number, bool is_zero) {
         system_pause();
 }
 
-static void do_tasks(job *j, int seat) {
+static void do_tasks(job *j, size_t first, int seat) {
     uint64_t mode = system_flush_denormals();
-    for (size_t index; (index = atomic_fetch_add(&j->next_task, 1)) < j->count;)
+    for (size_t index = first; index < j->count; index = atomic_fetch_add(&j->next_task, 1))
         j->task(j->context, index, seat);
     system_restore_float_mode(mode);
 }
@@ -84,7 +84,7 @@ static void *work(void *unused) {
     for (;;) {
         int seat;
         job *j = enter_job(&seat);
-        do_tasks(j, seat);
+        do_tasks(j, atomic_fetch_add(&j->next_task, 1), seat);
         lock();
         if (--j->inside == 0)
             pthread_cond_broadcast(&pool.worker_left);
@@ -154,10 +154,15 @@ static void finish_job(job *j) {
 
 void pool_run(int threads, size_t count, pool_task task, void *context) {
     int seats = threads < 1 ? 1 : (int)size_min(size_min((size_t)threads, count), POOL_MAX_THREADS);
-    job j = {.task = task, .context = context, .count = count, .seats = seats, .seats_taken = 1};
+    job j = {.task = task,
+             .context = context,
+             .count = count,
+             .seats = seats,
+             .seats_taken = 1,
+             .next_task = 1};
     if (seats > 1)
         list_job(&j);
-    do_tasks(&j, 0);
+    do_tasks(&j, 0, 0);
     if (seats > 1)
         finish_job(&j);
 }

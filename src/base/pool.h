@@ -12,6 +12,7 @@ typedef void (*pool_task)(void *context, size_t index, int seat);
 
 /* Runs tasks 0 to `count` - 1, handed out in order, on at most `threads` threads, and returns when
  * all are done. The caller works too, so this cannot fail: with no free worker it does them all.
+ * Task 0 is always its own, so that one may use the callbacks of the library's caller.
  * Any number of threads may call at once. Tasks run with denormals flushed to zero. */
 void pool_run(int threads, size_t count, pool_task task, void *context);
 

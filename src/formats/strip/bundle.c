@@ -48,7 +48,7 @@ static thaw_status rewrite_objects(buffer *out, const byte_string *objects, stri
 }
 
 /* Damage to what goes is still a sign of a bad copy. Looking for it beside the writing, which
- * mostly waits for the disk, costs little time. */
+ * mostly waits for the disk, costs little time. The writing polls `cancelled`, so it is task 0. */
 enum { TASK_WRITE, TASK_VERIFY, TASKS };
 
 typedef struct {

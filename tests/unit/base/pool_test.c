@@ -26,13 +26,16 @@ static void count_run(void *context, size_t index, int seat) {
         t->broken = true;
         return;
     }
+    if (index == 0 && seat != 0)
+        t->broken = true;
     if (index % 16 == 0)
         sched_yield();
     t->runs[index]++;
     t->taken[seat] = false;
 }
 
-/* Returns NULL if every task of many jobs ran once, in a seat of its own. */
+/* Returns NULL if every task of many jobs ran once, in a seat of its own, and the first in the
+ * caller's. */
 static void *run_jobs(void *seed) {
     for (int job = 0; job < 100; job++) {
         tally t = {.threads = 1 + (int)random_below(seed, MOST_SEATS)};
