@@ -12,6 +12,7 @@
 #ifndef THAW_THAW_H
 #define THAW_THAW_H
 
+#include <thaw/archive.h>
 #include <thaw/checkpoint.h>
 #include <thaw/common.h>
 #include <thaw/data.h>

@@ -57,7 +57,8 @@ static thaw_status locate(cached_archive *a, thaw_error *err) {
     a->size = (uint64_t)facts.st_size;
     int64_t stamp[] = {facts.st_size, facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec,
                        facts.st_ctim.tv_sec, facts.st_ctim.tv_nsec};
-    TRY(find_root(a->root, err));
+    if (!*a->root)
+        TRY(find_root(a->root, err));
     TRY(path_inside(a->home, a->root, digest(hex, real, strlen(real)), err));
     return path_inside(a->folder, a->home, digest(hex, stamp, sizeof stamp), err);
 }
@@ -133,7 +134,13 @@ static thaw_status skip_wrappers(path_buffer folder, thaw_error *err) {
 
 thaw_status archive_resolve(path_buffer out, const char *path, const reporter *to,
                             thaw_error *err) {
+    return archive_resolve_under(out, path, "", to, err);
+}
+
+thaw_status archive_resolve_under(path_buffer out, const char *path, const char *root,
+                                  const reporter *to, thaw_error *err) {
     cached_archive a = {.path = path};
+    TRY(path_format(a.root, err, "%s", root));
     if (path_is_file(path))
         a.unpack = zip_holds_folder(path) ? zip_unpack : tar_holds_folder(path) ? tar_unpack : NULL;
     if (!a.unpack)

@@ -12,6 +12,10 @@
 /* Gives the folder that the file at `path` unpacks to, or `path` if it is no such archive. */
 thaw_status archive_resolve(path_buffer out, const char *path, const reporter *to, thaw_error *err);
 
+/* The same, with `root` in the place of the cache's thaw/archives. */
+thaw_status archive_resolve_under(path_buffer out, const char *path, const char *root,
+                                  const reporter *to, thaw_error *err);
+
 /* Gives the one archive in `folder`, or "" if there is none. Fails if there are several. */
 thaw_status archive_find_in(path_buffer out, const char *folder, thaw_error *err);
 
