@@ -273,6 +273,8 @@ bool jni_progress(void *user, const char *what, uint64_t done, uint64_t total) {
 bool jni_cancelled(void *user) {
     (void)user;
     jni_call *c = jni_current();
+    if (!c) /* One of the pool's threads, which may not call Java. */
+        return false;
     int64_t now = milliseconds();
     if (now - c->polled_at >= POLL_MILLISECONDS) {
         c->polled_at = now;

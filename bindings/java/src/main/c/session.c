@@ -53,13 +53,21 @@ JNI_METHOD(jobject, Session, run, jlong session, jobject inputs, jobjectArray ou
     return map;
 }
 
-static void add_finding(jni_call *c, jobject batch, size_t row, const thaw_finding *f) {
+static void add_finding(jni_call *c, jobject batch, const thaw_finding *f) {
     jbyteArray label = jni_new_string(c, f->label);
     jfloatArray vector = f->vector ? jni_new_floats(c, f->vector, f->vector_size) : NULL;
-    jni_invoke(c, batch, "found", "(I[BFII[F)V", (jint)row, label, f->score, (jint)f->start,
-               (jint)f->end, vector);
+    jni_invoke(c, batch, "found", "([BFII[F)V", label, f->score, (jint)f->start, (jint)f->end,
+               vector);
     jni_drop(c, label);
     jni_drop(c, vector);
+}
+
+static void add_prediction(jni_call *c, jobject batch, const thaw_predictions *found, size_t row) {
+    const thaw_coverage *coverage = thaw_predictions_coverage(found, row);
+    jni_invoke(c, batch, "begin", "(III)V", thaw_predictions_task(found),
+               (jint)coverage->tokens_read, (jint)coverage->tokens_cut);
+    for (size_t i = 0; i < thaw_predictions_count(found, row); i++)
+        add_finding(c, batch, thaw_predictions_at(found, row, i));
 }
 
 JNI_METHOD(void, Session, predict, jlong session, jobject batch, jobject callbacks) {
@@ -70,11 +78,8 @@ JNI_METHOD(void, Session, predict, jlong session, jobject batch, jobject callbac
                                        jni_object_field(&c, batch, "pairs", "[[B"), &count);
     thaw_predictions *found = NULL;
     JNI_TRY(&c, thaw_session_predict(&found, jni_pointer(session), texts, count, &c.error));
-    if (found)
-        jni_invoke(&c, batch, "begin", "(I)V", thaw_predictions_task(found));
     for (size_t row = 0; row < count && jni_ok(&c); row++)
-        for (size_t i = 0; i < thaw_predictions_count(found, row); i++)
-            add_finding(&c, batch, row, thaw_predictions_at(found, row, i));
+        add_prediction(&c, batch, found, row);
     thaw_predictions_free(found);
     jni_end(&c);
 }

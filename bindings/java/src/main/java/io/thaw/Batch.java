@@ -11,9 +11,8 @@ final class Batch {
     private final byte[][] texts;
     private final byte[][] pairs;
 
-    private Task task;
-    private final List<List<Finding>> findings = new ArrayList<>();
-    private int row = -1;
+    private final List<Prediction> predictions = new ArrayList<>();
+    private List<Finding> findings;
     private Offsets offsets;
 
     /** {@code pairs} may be null. */
@@ -43,34 +42,23 @@ final class Batch {
         return encoded;
     }
 
-    private void begin(int taskCode) {
-        task = Task.values()[taskCode - 1];
-        for (int i = 0; i < texts.length; i++) {
-            findings.add(new ArrayList<>());
-        }
+    /** Starts the next text's prediction. */
+    private void begin(int taskCode, int tokensRead, int tokensCut) {
+        Task task = Task.values()[taskCode - 1];
+        int row = predictions.size();
+        boolean inPair = task == Task.ANSWER;
+        offsets = new Offsets(inPair ? pairs[row] : texts[row]);
+        findings = new ArrayList<>();
+        String spanned = inPair ? pairStrings[row] : textStrings[row];
+        predictions.add(new Prediction(task, spanned, findings, tokensRead, tokensCut));
     }
 
-    private void found(int row, byte[] label, float score, int start, int end, float[] vector) {
-        if (row != this.row) {
-            this.row = row;
-            offsets = new Offsets(task == Task.ANSWER ? pairs[row] : texts[row]);
-        }
-        findings.get(row)
-                .add(
-                        new Finding(
-                                Utf8.decode(label),
-                                score,
-                                offsets.toChars(start),
-                                offsets.toChars(end),
-                                vector));
+    private void found(byte[] label, float score, int start, int end, float[] vector) {
+        int from = offsets.toChars(start);
+        findings.add(new Finding(Utf8.decode(label), score, from, offsets.toChars(end), vector));
     }
 
     List<Prediction> predictions() {
-        List<Prediction> predictions = new ArrayList<>(texts.length);
-        for (int i = 0; i < texts.length; i++) {
-            String spanned = task == Task.ANSWER ? pairStrings[i] : textStrings[i];
-            predictions.add(new Prediction(task, spanned, findings.get(i)));
-        }
         return Collections.unmodifiableList(predictions);
     }
 }

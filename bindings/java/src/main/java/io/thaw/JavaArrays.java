@@ -43,7 +43,7 @@ final class JavaArrays {
         if (dtype == null) {
             throw new IllegalArgumentException(
                     "a tensor is made of numbers, booleans or strings, or of arrays or buffers of"
-                        + " them, not of "
+                            + " them, not of "
                             + values.getClass().getTypeName());
         }
         long[] shape = new long[depth(values.getClass())];

@@ -7,7 +7,7 @@ import java.util.Map;
 
 /**
  * Reads the JSON that the library writes, and so checks nothing. The JDK has no reader, and the jar
- * has no dependencies. Values are Map, List, String, Double, Boolean or null.
+ * has no dependencies. Values are Map, List, String, Long, Double, Boolean or null.
  */
 final class Json {
     private final String text;
@@ -78,6 +78,9 @@ final class Json {
         String word = text.substring(start, at);
         if (word.equals("true") || word.equals("false")) {
             return Boolean.valueOf(word);
+        }
+        if (word.matches("-?[0-9]{1,18}")) {
+            return Long.valueOf(word);
         }
         return word.equals("null") ? null : Double.valueOf(word);
     }

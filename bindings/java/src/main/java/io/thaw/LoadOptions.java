@@ -1,5 +1,8 @@
 package io.thaw;
 
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.Path;
 import java.util.Objects;
 import java.util.function.Consumer;
@@ -12,7 +15,7 @@ import java.util.function.Consumer;
  * <p>Listeners run on the thread of the call that they hear of, so those of a shared model must be
  * thread-safe. An exception from one stops that call, and reaches its caller.
  */
-public final class LoadOptions {
+public final class LoadOptions implements Cloneable {
     // Read by C.
     private byte[] vocab;
     private byte[] labels;
@@ -32,6 +35,8 @@ public final class LoadOptions {
     private int maxTokens;
     private long maxMemory;
 
+    byte[] vocabContent;
+    byte[] labelsContent;
     int threads;
     Consumer<String> notices;
     Progress progress;
@@ -44,24 +49,40 @@ public final class LoadOptions {
     /** Sets the vocabulary: a {@code vocab.txt} or a {@code tokenizer.json}. */
     public LoadOptions vocab(Path file) {
         this.vocab = Utf8.path(file);
+        vocabContent = null;
         return this;
     }
 
     /** As {@link #vocab(Path)}. */
     public LoadOptions vocab(String file) {
         this.vocab = Utf8.name(file, "vocab");
+        vocabContent = null;
+        return this;
+    }
+
+    /** As {@link #vocab(Path)}, from a stream, which is read now and is not closed. */
+    public LoadOptions vocab(InputStream stream) {
+        vocabContent = readAll(stream);
         return this;
     }
 
     /** Sets the file of labels, one a line. */
     public LoadOptions labels(Path file) {
         this.labels = Utf8.path(file);
+        labelsContent = null;
         return this;
     }
 
     /** As {@link #labels(Path)}. */
     public LoadOptions labels(String file) {
         this.labels = Utf8.name(file, "labels");
+        labelsContent = null;
+        return this;
+    }
+
+    /** As {@link #labels(Path)}, from a stream, which is read now and is not closed. */
+    public LoadOptions labels(InputStream stream) {
+        labelsContent = readAll(stream);
         return this;
     }
 
@@ -212,6 +233,28 @@ public final class LoadOptions {
     public LoadOptions stats(Consumer<Stats> listener) {
         this.stats = Objects.requireNonNull(listener, "listener");
         return this;
+    }
+
+    private static byte[] readAll(InputStream stream) {
+        Objects.requireNonNull(stream, Opener.NO_STREAM);
+        ByteArrayOutputStream content = new ByteArrayOutputStream();
+        byte[] piece = new byte[8192];
+        try {
+            for (int size = stream.read(piece); size >= 0; size = stream.read(piece)) {
+                content.write(piece, 0, size);
+            }
+        } catch (IOException e) {
+            throw new ThawException(ThawException.Kind.IO, "cannot read the stream: " + e, e);
+        }
+        return content.toByteArray();
+    }
+
+    LoadOptions copy() {
+        try {
+            return (LoadOptions) clone();
+        } catch (CloneNotSupportedException e) {
+            throw new AssertionError(e);
+        }
     }
 
     Callbacks callbacks() {

@@ -1,8 +1,6 @@
 package io.thaw;
 
-import java.io.IOException;
 import java.io.InputStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
@@ -80,25 +78,12 @@ public final class Model implements AutoCloseable {
 
     /** As {@link #load(InputStream)}, with options. */
     public static Model load(InputStream stream, LoadOptions options) {
-        Objects.requireNonNull(stream, "the stream is null; is the resource's name right?");
-        // The library keeps the file open, so it needs no name from then on.
-        try (TempFolder folder = new TempFolder()) {
-            Path copy = folder.resolve("stream");
-            Files.copy(stream, copy);
-            return load(copy, options);
-        } catch (IOException e) {
-            throw new ThawException(
-                    ThawException.Kind.IO,
-                    "cannot copy the model's stream to " + TempFolder.parent() + ": " + e,
-                    e);
-        }
+        Objects.requireNonNull(stream, Opener.NO_STREAM);
+        return new Model(Opener.open(stream, options, NativeModel::open), options);
     }
 
     private static Model open(byte[] name, LoadOptions options) {
-        Callbacks callbacks = options.callbacks();
-        NativeLibrary.load();
-        callbacks.poll();
-        return new Model(NativeModel.open(name, options, callbacks), options);
+        return new Model(Opener.open(name, options, NativeModel::open), options);
     }
 
     /**

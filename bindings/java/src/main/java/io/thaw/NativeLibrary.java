@@ -64,10 +64,10 @@ final class NativeLibrary {
         try (TempFolder copies = new TempFolder()) {
             for (String file : listing.getProperty("files").split(" ")) {
                 try (InputStream bytes = open(folder + file)) {
-                    Files.copy(bytes, copies.resolve(file));
+                    copies.copy(bytes, file, () -> {});
                 }
             }
-            System.load(copies.resolve(LIBRARY).toString());
+            System.load(copies.path.resolve(LIBRARY).toString());
         } catch (IOException e) {
             throw failure(
                     what

@@ -2,8 +2,6 @@ package io.thaw;
 
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.HashSet;
-import java.util.Set;
 
 /**
  * The native side of a {@link Model}: the library's model and its idle sessions. It refers to
@@ -12,8 +10,6 @@ import java.util.Set;
 final class NativeModel {
     /** A burst of callers leaves no more sessions behind than could be busy at once. */
     private static final int MOST_IDLE = Math.max(8, Runtime.getRuntime().availableProcessors());
-
-    private static final Set<NativeModel> OPEN = new HashSet<>();
 
     private final long address;
     private final int threads;
@@ -25,9 +21,8 @@ final class NativeModel {
         this.address = address;
         this.threads = threads;
         this.traced = traced;
-        synchronized (OPEN) {
-            OPEN.add(this);
-        }
+        OpenModels.add(this);
+        OpenModels.collectIfPiledUp();
     }
 
     /** Lends the session that was used last, whose buffers are the likeliest to be warm. */
@@ -68,16 +63,8 @@ final class NativeModel {
                 memory(address, 0), memory(address, 1), memory(address, 2), memory(address, 3));
     }
 
-    static long totalMemory() {
-        synchronized (OPEN) {
-            return OPEN.stream().mapToLong(model -> model.memory().total()).sum();
-        }
-    }
-
     void free() {
-        synchronized (OPEN) {
-            OPEN.remove(this);
-        }
+        OpenModels.remove(this);
         freeIdleSessions();
         free(address);
     }

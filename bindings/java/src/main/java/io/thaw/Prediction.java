@@ -21,16 +21,30 @@ public final class Prediction extends Value {
     private final Task task;
     private final String spanned;
     private final List<Finding> findings;
+    private final int tokensRead;
+    private final int tokensCut;
 
-    Prediction(Task task, String spanned, List<Finding> findings) {
+    Prediction(Task task, String spanned, List<Finding> findings, int tokensRead, int tokensCut) {
         this.task = task;
         this.spanned = spanned;
         this.findings = findings;
+        this.tokensRead = tokensRead;
+        this.tokensCut = tokensCut;
     }
 
     /** Returns the task that was done. */
     public Task task() {
         return task;
+    }
+
+    /** Returns how many tokens the model read; 0 for a model that splits its text itself. */
+    public int tokensRead() {
+        return tokensRead;
+    }
+
+    /** Returns how many tokens were left out, because the text is longer than the model takes. */
+    public int tokensCut() {
+        return tokensCut;
     }
 
     /** Returns the best label, for {@link Task#CLASSIFY}. */
@@ -122,7 +136,7 @@ public final class Prediction extends Value {
 
     @Override
     Object[] fields() {
-        return new Object[] {task, spanned, findings};
+        return new Object[] {task, spanned, findings, tokensRead, tokensCut};
     }
 
     @Override

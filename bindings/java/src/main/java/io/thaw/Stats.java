@@ -148,7 +148,7 @@ public final class Stats extends Value {
     public String toString() {
         return format(
                 "%d texts, %d tokens; compile %.3f s, load %.3f s, tokenize %.3f s, compute %.3f s,"
-                    + " decode %.3f s; %s, %s, %d threads",
+                        + " decode %.3f s; %s, %s, %d threads",
                 texts,
                 tokens,
                 compileSeconds,

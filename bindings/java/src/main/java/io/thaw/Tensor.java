@@ -340,18 +340,28 @@ public final class Tensor {
         if (wanted == DType.STRING || dtype == DType.STRING) {
             throw Numbers.misfit(spec(), wanted);
         }
-        if (wanted.width == 1 && dtype.width == 1 && wanted != DType.BOOL && dtype != DType.BOOL) {
+        if (wanted == sameBitsAs(dtype) || dtype == sameBitsAs(wanted)) {
             return new Tensor(Codes.of(wanted), shape, data);
         }
         Tensor converted = zeros(wanted, shape);
         for (int i = 0; i < size; i++) {
-            if (dtype.isFloating() || (dtype == DType.UINT64 && wanted != DType.INT64)) {
-                converted.setDoubleAt(i, Numbers.getDouble(dtype, numbers, i));
-            } else {
+            // A double holds every whole number but those of 64 bits, and knows an unsigned one's
+            // range.
+            if (dtype == DType.INT64) {
                 converted.setLongAt(i, Numbers.getLong(dtype, numbers, i));
+            } else {
+                converted.setDoubleAt(i, Numbers.getDouble(dtype, numbers, i));
             }
         }
         return converted;
+    }
+
+    /** Java has no unsigned types, and by custom keeps these two in the signed ones. */
+    private static DType sameBitsAs(DType unsigned) {
+        if (unsigned == DType.UINT8) {
+            return DType.INT8;
+        }
+        return unsigned == DType.UINT64 ? DType.INT64 : null;
     }
 
     void setDoubleAt(int at, double value) {

@@ -15,7 +15,7 @@ public final class Thaw {
 
     /** Returns the bytes of native memory that all open models hold, by thaw's own count. */
     public static long nativeMemory() {
-        return NativeModel.totalMemory();
+        return OpenModels.memory();
     }
 
     /**

@@ -10,10 +10,8 @@ public final class Tokenizer implements AutoCloseable {
     private final Handle handle;
 
     private Tokenizer(byte[] name, LoadOptions options) {
-        Callbacks callbacks = options.callbacks();
-        NativeLibrary.load();
-        callbacks.poll();
-        handle = new Handle("the tokenizer", open(name, options, callbacks), Tokenizer::free);
+        long address = Opener.open(name, options, Tokenizer::open);
+        handle = new Handle("the tokenizer", address, Tokenizer::free);
     }
 
     /**

@@ -11,6 +11,7 @@ import java.util.LinkedHashSet;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+
 import javax.tools.ToolProvider;
 
 /**
@@ -25,7 +26,13 @@ final class DocPage {
     private static final Pattern BLOCK = Pattern.compile("(?ms)^```java\n(.*?)^```");
     private static final Pattern IMPORT = Pattern.compile("(?m)^import .*;$");
     private static final String[] PACKAGES = {
-        "io.thaw", "java.io", "java.nio", "java.nio.file", "java.util", "java.util.concurrent", "java.util.stream"
+        "io.thaw",
+        "java.io",
+        "java.nio",
+        "java.nio.file",
+        "java.util",
+        "java.util.concurrent",
+        "java.util.stream"
     };
 
     private final StringBuilder members = new StringBuilder();
@@ -53,7 +60,17 @@ final class DocPage {
         Path source = Files.write(folder.resolve("DocExamples.java"), Utf8.encode(source()));
         ByteArrayOutputStream errors = new ByteArrayOutputStream();
         String classPath = System.getProperty("java.class.path");
-        int status = ToolProvider.getSystemJavaCompiler().run(null, errors, errors, "-encoding", "UTF-8", "-cp", classPath, source.toString());
+        int status =
+                ToolProvider.getSystemJavaCompiler()
+                        .run(
+                                null,
+                                errors,
+                                errors,
+                                "-encoding",
+                                "UTF-8",
+                                "-cp",
+                                classPath,
+                                source.toString());
         assertEquals(0, status, errors.toString());
         return new Jvm(folder, "-cp", classPath + ":.", "-Xcheck:jni", "DocExamples").output();
     }
@@ -71,10 +88,18 @@ final class DocPage {
                 imports.add(line.group());
             }
             String name = "line" + text.substring(0, block.start()).split("\n", -1).length;
-            methods.append("static void " + name + "() throws Exception {\n" + line.replaceAll("") + "}\n");
+            methods.append(
+                    "static void "
+                            + name
+                            + "() throws Exception {\n"
+                            + line.replaceAll("")
+                            + "}\n");
             calls.append(name + "();\n");
         }
         assertTrue(calls.length() > 0, "the page has no examples");
-        return String.format("%s%npublic class DocExamples {%n%s%s public static void main(String[] args) throws Exception {%n%s}}%n", String.join("\n", imports), members, methods, calls);
+        return String.format(
+                "%s%npublic class DocExamples {%n%s%s public static void main(String[] args) throws"
+                        + " Exception {%n%s}}%n",
+                String.join("\n", imports), members, methods, calls);
     }
 }

@@ -1,5 +1,7 @@
 package io.thaw;
 
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -14,6 +16,12 @@ final class Fixtures {
 
     static Path path(String name) {
         return ROOT.resolve("tests/fixtures").resolve(name);
+    }
+
+    static void assertMentions(String message, String... words) {
+        for (String word : words) {
+            assertTrue(message.contains(word), "no \"" + word + "\" in: " + message);
+        }
     }
 
     static String read(Path file) {
