@@ -7,7 +7,8 @@ cmake_path(GET javac_file PARENT_PATH jdk_programs)
 find_path(JNI_HEADERS jni.h HINTS ${jdk_programs}/../include REQUIRED)
 find_program(PYTHON python3 REQUIRED)
 
-set(sources call.c model.c opener.c options.c session.c tensors.c thaw.c tokenizer.c)
+set(sources call.c evaluation.c examples.c model.c opener.c options.c records.c
+            sequential.c session.c tensors.c thaw.c tokenizer.c trainer.c)
 list(TRANSFORM sources PREPEND src/main/c/)
 add_library(thaw_jni MODULE ${sources})
 target_include_directories(thaw_jni SYSTEM PRIVATE ${JNI_HEADERS} ${JNI_HEADERS}/linux)

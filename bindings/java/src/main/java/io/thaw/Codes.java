@@ -16,4 +16,18 @@ final class Codes {
         }
         return value;
     }
+
+    static double aboveZero(double value, String what) {
+        if (!(value > 0)) {
+            throw new IllegalArgumentException(what + " must be above 0, not " + value);
+        }
+        return value;
+    }
+
+    static double zeroOrMore(double value, String what) {
+        if (!(value >= 0)) {
+            throw new IllegalArgumentException(what + " must be 0 or more, not " + value);
+        }
+        return value;
+    }
 }

@@ -38,11 +38,29 @@ public final class Model implements AutoCloseable {
 
     /** Takes over a thaw_model. Of the options, only the threads and the listeners still matter. */
     Model(long address, LoadOptions options) {
-        NativeModel core = new NativeModel(address, options.threads, options.trace != null);
+        this(
+                address,
+                new NativeModel(address, options.threads, options.trace != null, new Object()),
+                options.callbacks(),
+                options.stats);
+    }
+
+    private Model(
+            long address, NativeModel core, Callbacks callbacks, Consumer<Stats> statsListener) {
         this.core = core;
         this.handle = new Handle("the model", address, ignored -> core.free());
-        this.callbacks = options.callbacks();
-        this.statsListener = options.stats;
+        this.callbacks = callbacks;
+        this.statsListener = statsListener;
+    }
+
+    /** Takes over a thaw_model that was built on this one or trained from it. */
+    Model derive(long address, int threads, Callbacks callbacks) {
+        NativeModel derived = new NativeModel(address, threads, core.traced, core.account);
+        return new Model(address, derived, callbacks, statsListener);
+    }
+
+    int threads() {
+        return core.threads;
     }
 
     /**
@@ -140,6 +158,34 @@ public final class Model implements AutoCloseable {
         NamedTensors fed = new NamedTensors(inputs);
         byte[][] names = Utf8.names(outputs, "an output's name");
         return withSession(session -> Session.run(session, fed, names, callbacks));
+    }
+
+    /** As {@link #compile(CompileOptions)}, with the defaults. */
+    public Trainer compile() {
+        return compile(new CompileOptions());
+    }
+
+    /**
+     * Makes a trainer, which has its own copy of the weights. This model never changes, and may be
+     * closed.
+     */
+    public Trainer compile(CompileOptions options) {
+        return new Trainer(this, options);
+    }
+
+    /** Scores the model on labelled examples. A label that it does not have is an error. */
+    public Evaluation evaluate(Examples examples) {
+        return evaluate(examples, new EvaluateOptions());
+    }
+
+    /** As {@link #evaluate(Examples)}, with options. */
+    public Evaluation evaluate(Examples examples, EvaluateOptions options) {
+        return handle.call(
+                address -> {
+                    try (NativeExamples held = examples.gather(true, callbacks)) {
+                        return Evaluation.of(this, held, options, 0, callbacks);
+                    }
+                });
     }
 
     /** Makes a call with the address of a thaw_session that no other thread is using. */

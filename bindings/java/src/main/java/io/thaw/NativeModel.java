@@ -11,13 +11,17 @@ final class NativeModel {
     /** A burst of callers leaves no more sessions behind than could be busy at once. */
     private static final int MOST_IDLE = Math.max(8, Runtime.getRuntime().availableProcessors());
 
+    /** Stands for the count of memory, which a model shares with those derived from it. */
+    final Object account;
+
+    final int threads;
+    final boolean traced;
     private final long address;
-    private final int threads;
-    private final boolean traced;
     private final Deque<Session> idle = new ArrayDeque<>();
     private Stats stats = Stats.NONE;
 
-    NativeModel(long address, int threads, boolean traced) {
+    NativeModel(long address, int threads, boolean traced, Object account) {
+        this.account = account;
         this.address = address;
         this.threads = threads;
         this.traced = traced;

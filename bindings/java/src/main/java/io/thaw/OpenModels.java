@@ -31,7 +31,11 @@ final class OpenModels {
     }
 
     static synchronized long memory() {
-        return OPEN.stream().mapToLong(model -> model.memory().total()).sum();
+        Set<Object> counted = new HashSet<>();
+        return OPEN.stream()
+                .filter(model -> counted.add(model.account))
+                .mapToLong(model -> model.memory().total())
+                .sum();
     }
 
     static void collectIfPiledUp() {
