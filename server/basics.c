@@ -1,5 +1,6 @@
 #include "basics.h"
 
+#include <malloc.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -54,6 +55,19 @@ thaw_status thread_start(pthread_t *out, void *(*run)(void *), void *context, th
     pthread_attr_destroy(&attributes);
     return fault ? set_error(err, THAW_ERROR_MEMORY, "cannot start a thread: %s", strerror(fault))
                  : THAW_OK;
+}
+
+void heap_configure(void) {
+#ifdef __GLIBC__
+    mallopt(M_ARENA_MAX, 2);
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+#endif
+}
+
+void heap_trim(void) {
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
 }
 
 bool parse_version(int64_t *out, const char *text, size_t size) {

@@ -23,6 +23,11 @@ void condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, doub
 
 thaw_status thread_start(pthread_t *out, void *(*run)(void *), void *context, thaw_error *err);
 
+/* Keep the resident size near what is in use. Left alone, glibc gives threads many heaps, each of
+ * which stays as large as it ever was. Other C libraries need neither. */
+void heap_configure(void);
+void heap_trim(void);
+
 /* Enough to open and run a model, whatever the C library's default. */
 enum { THREAD_STACK_BYTES = 4 << 20 };
 

@@ -21,7 +21,7 @@ static const double keep_seconds = 600;
 
 typedef struct entry {
     struct entry *next;
-    char *name, *path;
+    char *name;
     int64_t number;
 
     served_version *loaded;
@@ -30,6 +30,7 @@ typedef struct entry {
     double kept_until; /* Requests set it, under the lock. */
 
     /* The watcher's own. */
+    char *path; /* It may change, as from 1 to 0001. */
     bool is_listed, was_tried;
     stamp seen, tried, loaded_from;
     double at_rest_from;
@@ -67,8 +68,8 @@ static entry *insert(catalog *c, entry **place, const thaw_listing_entry *listed
     entry *e = malloc(sizeof *e);
     if (!e)
         return NULL;
-    *e = (entry){*place, strdup(listed->name), strdup(listed->path), listed->version};
-    if (!e->name || !e->path) {
+    *e = (entry){*place, strdup(listed->name), listed->version};
+    if (!e->name) {
         entry_free(e);
         return NULL;
     }
@@ -84,8 +85,11 @@ static void note_listed(void *context, const thaw_listing_entry *listed) {
     while (*place && compare(*place, listed) < 0)
         place = &(*place)->next;
     entry *e = *place && compare(*place, listed) == 0 ? *place : insert(c, place, listed);
-    if (!e)
+    char *path = e ? strdup(listed->path) : NULL;
+    if (!path)
         return;
+    free(e->path);
+    e->path = path;
     e->is_listed = true;
     stamp now = stamp_take(e->path);
     if (c->is_watching && !stamps_equal(now, e->seen))
@@ -177,7 +181,8 @@ static void load(catalog *c, entry *e) {
     if (fresh)
         e->loaded_from = e->seen;
     /* A loaded model goes on reading its files: it outlives their replacement, but not a write. */
-    served_version *kept = e->seen.files == e->loaded_from.files ? NULL : e->loaded;
+    bool is_damaged = e->seen.files == e->loaded_from.files && fault.status != THAW_ERROR_MEMORY;
+    served_version *kept = is_damaged ? NULL : e->loaded;
     if (fresh)
         log_entry(c->options, "%s@%" PRId64 " is loaded", e->name, e->number);
     else if (c->is_watching || c->source.kind != SOURCE_MODEL)

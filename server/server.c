@@ -24,6 +24,7 @@ static thaw_status start(server *s, thaw_error *err) {
     if (!s->metrics)
         return set_memory_error(err);
     allow_all_descriptors();
+    heap_configure();
     if (mhd_load(err) != THAW_OK ||
         listener_open(&s->listener, options->host, options->port, err) != THAW_OK ||
         access_rules_read(&s->access, options, s->listener.on_loopback, err) != THAW_OK ||

@@ -135,6 +135,7 @@ void version_release(served_version *v) {
     thaw_model_free(v->model);
     free(v->name);
     free(v);
+    heap_trim();
 }
 
 const char *version_name(const served_version *v) {

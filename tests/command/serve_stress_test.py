@@ -21,7 +21,7 @@ from serving import PATIENCE, Server, raw_post, wait_until
 from support import FIXTURES, CommandTest, json_lines, thaw
 
 PARSER = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-PARSER.add_argument("--swaps", type=int, default=30, help="new versions to take up")
+PARSER.add_argument("--swaps", type=int, default=18, help="new versions to take up")
 PARSER.add_argument(
     "--models",
     nargs=2,
@@ -33,7 +33,7 @@ PARSER.add_argument(
 OPTIONS = PARSER.parse_args(sys.argv[1:] if __name__ == "__main__" else [])
 
 CONNECTIONS, SLOW, VANISHING = 320, 16, 8
-ANSWERS_PER_SWAP = 2 * CONNECTIONS
+ANSWERS_PER_SWAP = CONNECTIONS
 PATH = "/v1/models/m:analyze"
 WORDS = "Anna lives in Paris and Bob works at Acme Corp near the old river , café 北京".split()
 

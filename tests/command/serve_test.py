@@ -55,7 +55,9 @@ class ServerTest(CommandTest):
 class SourceTest(ServerTest):
     def listed(self, *words, **settings):
         with Server(*words, **settings) as server:
-            return [(m["id"], m["version"], m["task"]) for m in server.get("/v1/models").json["data"]]
+            return [
+                (m["id"], m["version"], m["task"]) for m in server.get("/v1/models").json["data"]
+            ]
 
     def repository(self):
         for name, model in {"ner/3": "tagger", "ner/12": "tagger", "mood/1": "classifier"}.items():
@@ -95,7 +97,9 @@ class SourceTest(ServerTest):
         for name in ("..", "../secret", "..%2Fsecret", "%2E%2E%2Fsecret", "ner/../../secret"):
             self.assertEqual(server.post(f"/v1/models/{name}:analyze", ROWS).status, 404, name)
         for name in ("../secret", str(self.scratch / "secret"), "n" * 1000):
-            self.assertEqual(server.post("/v1/embeddings", {"model": name, "input": "a"}).status, 404)
+            self.assertEqual(
+                server.post("/v1/embeddings", {"model": name, "input": "a"}).status, 404
+            )
 
     def test_what_cannot_start_says_why(self):
         taken = self.serve(TAGGER)
@@ -245,7 +249,10 @@ class LimitTest(ServerTest):
 
     def test_a_huge_body_is_refused_before_it_is_sent(self):
         server = self.serve(TAGGER, "--max-body", 1000)
-        for headers in ("Content-Length: 9999999999", "Content-Length: 1001\r\nExpect: 100-continue"):
+        for headers in (
+            "Content-Length: 9999999999",
+            "Content-Length: 1001\r\nExpect: 100-continue",
+        ):
             client = self.send(server, f"POST {ANALYZE} HTTP/1.1\r\n{headers}\r\n\r\n".encode())
             self.assert_refused(read_reply(client), 413, "--max-body")
 

@@ -80,7 +80,9 @@ class VersionsTest(CommandTest):
         def await_fault(words):
             def has_come():
                 self.assert_answers("tagger", 1)
-                return words in self.statuses().get(2, {}).get("status", {}).get("error_message", "")
+                return words in self.statuses().get(2, {}).get("status", {}).get(
+                    "error_message", ""
+                )
 
             wait_until(has_come, words)
 

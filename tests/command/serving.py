@@ -1,8 +1,8 @@
 """Starts `thaw serve` on a free loopback port, and calls it. Standard library only.
 
-    with Server(FIXTURES / "hf/tagger", "--name", "ner") as server:
-        reply = server.post("/v1/models/ner:analyze", {"rows": ["Anna lives in Paris"]})
-        reply.status, reply.headers, reply.body, reply.json
+with Server(FIXTURES / "hf/tagger", "--name", "ner") as server:
+    reply = server.post("/v1/models/ner:analyze", {"rows": ["Anna lives in Paris"]})
+    reply.status, reply.headers, reply.body, reply.json
 """
 
 import http.client
