@@ -10,7 +10,7 @@
 /* Freeing a parsed body takes a call for each level. */
 enum { DEEPEST_NESTING = 1000, LONGEST_NAME = 200 };
 
-#define OR_DEFAULT(value, usual) ((value) ? (value) : (usual))
+#define OR_DEFAULT(value, usual) ((value) != 0 ? (value) : (usual))
 
 static void log_line(const char *message) {
     flockfile(stderr);

@@ -91,7 +91,8 @@ bool request_own(request *r, void *thing, void (*release)(void *thing)) {
     struct possession *p = malloc(sizeof *p);
     if (!p) {
         release(thing);
-        return reply_out_of_memory(r);
+        reply_out_of_memory(r);
+        return false;
     }
     *p = (struct possession){r->possessions, thing, release};
     r->possessions = p;

@@ -121,7 +121,7 @@ thaw_status source_identify(source *out, const server_options *options, thaw_err
     *out = (source){SOURCE_REPOSITORY, options->open.repository};
     if (options->source)
         identify(out, options);
-    if (out->kind == SOURCE_REPOSITORY)
+    if (!options->source || out->kind == SOURCE_REPOSITORY)
         return options->name ? set_error(err, THAW_ERROR_ARGUMENT,
                                          "a repository's models have their folders' names, so it "
                                          "takes no name; give one model, or one model's folder")

@@ -105,6 +105,16 @@ static thaw_status load(served_version *v, const char *path, const thaw_open_opt
     return worker_start(&v->worker, v->session, v->options->limits.queue, err);
 }
 
+static void version_free(served_version *v) {
+    worker_stop(v->worker);
+    json_object_put(v->description);
+    thaw_session_free(v->session);
+    thaw_model_free(v->model);
+    free(v->name);
+    free(v);
+    heap_trim();
+}
+
 thaw_status version_load(served_version **out, const thaw_listing_entry *which,
                          const thaw_open_options *open, const server_options *options,
                          thaw_error *err) {
@@ -117,7 +127,7 @@ thaw_status version_load(served_version **out, const thaw_listing_entry *which,
     if (status == THAW_OK)
         *out = v;
     else
-        version_release(v);
+        version_free(v);
     return status;
 }
 
@@ -127,15 +137,8 @@ served_version *version_hold(served_version *v) {
 }
 
 void version_release(served_version *v) {
-    if (!v || --v->holders > 0)
-        return;
-    worker_stop(v->worker);
-    json_object_put(v->description);
-    thaw_session_free(v->session);
-    thaw_model_free(v->model);
-    free(v->name);
-    free(v);
-    heap_trim();
+    if (v && --v->holders == 0)
+        version_free(v);
 }
 
 const char *version_name(const served_version *v) {

@@ -1,5 +1,5 @@
-"""320 connections, with slow and vanishing clients beside them, while versions are swapped: no wrong
-answer, no crash, and flat memory. `make test` runs the short form; for a longer one:
+"""320 connections, with slow and vanishing clients beside them, while versions are swapped: no
+wrong answer, no crash, and flat memory. `make test` runs the short form; for a longer one:
 
     THAW=build/thaw python3 tests/command/serve_stress_test.py --swaps 1000
 """
