@@ -45,7 +45,7 @@ test-sanitized:
 	ctest --preset sanitized --parallel $(JOBS)
 
 # Real models against transformers and TensorFlow. Downloads several gigabytes.
-test-real: build
+test-real: build java
 	tests/real/run
 
 bench: build

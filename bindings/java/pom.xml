@@ -47,6 +47,9 @@
       <plugin>
         <artifactId>maven-resources-plugin</artifactId>
         <version>3.3.1</version>
+        <configuration>
+          <propertiesEncoding>UTF-8</propertiesEncoding>
+        </configuration>
       </plugin>
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
@@ -88,9 +91,7 @@
         <artifactId>maven-source-plugin</artifactId>
         <version>3.3.1</version>
         <configuration>
-          <excludes>
-            <exclude>io/thaw/native/**</exclude>
-          </excludes>
+          <excludeResources>true</excludeResources>
           <archive>
             <manifest>
               <addDefaultImplementationEntries>true</addDefaultImplementationEntries>

@@ -273,7 +273,7 @@ bool jni_progress(void *user, const char *what, uint64_t done, uint64_t total) {
 bool jni_cancelled(void *user) {
     (void)user;
     jni_call *c = jni_current();
-    if (!c) /* One of the pool's threads, which may not call Java. */
+    if (!c) /* Not the caller's thread. The library promises better, but a JVM is at stake. */
         return false;
     int64_t now = milliseconds();
     if (now - c->polled_at >= POLL_MILLISECONDS) {

@@ -126,7 +126,7 @@ class StressTest {
                     case 4:
                         try (Tokenizer tokenizer = Tokenizer.load(TAGGER)) {
                             assertEquals(
-                                    102,
+                                    2 + 20 * 6,
                                     tokenizer
                                             .tokenize(
                                                     String.join(" ", Collections.nCopies(20, TEXT)))
@@ -189,7 +189,7 @@ class StressTest {
             int files = openFiles();
             repeat(times, work);
             assertEquals(counted, Thaw.nativeMemory());
-            assertEquals(files, openFiles());
+            assertTrue(openFiles() < files + 10, "the JVM opens a few, but a leak one a round");
             long growth = resident() - resident;
             assertTrue(growth < SLACK, "grew by " + growth + " bytes in " + times + " rounds");
         }
