@@ -31,13 +31,13 @@ PyObject *handle_create(const handle_kind *kind, void *object);
 PyObject *handle_take(bool succeeded, const handle_kind *kind, void *object);
 
 /* The object, for as long as the GIL is held and no Python runs; or NULL, with an exception. */
-void *handle_peek(PyObject *handle, const handle_kind *kind);
+void *handle_peek(PyObject *self, const handle_kind *kind);
 
 /* The same, until handle_leave_all(user). It waits for its turn if the kind needs that. */
-void *handle_enter(PyObject *handle, const handle_kind *kind, const void *user);
+void *handle_enter(PyObject *self, const handle_kind *kind, const void *user);
 
 /* As handle_enter(), but also from a callback of a user that has paused. */
-void *handle_enter_paused(PyObject *handle, const handle_kind *kind, const void *user);
+void *handle_enter_paused(PyObject *self, const handle_kind *kind, const void *user);
 
 void handle_set_paused(const void *user, bool paused);
 void handle_leave_all(const void *user);

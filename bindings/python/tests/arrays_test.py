@@ -35,13 +35,14 @@ LAYOUTS = {
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_any_layout_goes_in(same, layout):
     [got] = same.run(LAYOUTS[layout]).values()
-    np.testing.assert_array_equal(got, np.array(LAYOUTS[layout], np.float32), strict=True)
-    assert got.flags.writeable and got.flags.aligned
+    np.testing.assert_array_equal(got, np.array(LAYOUTS[layout], np.float32))
+    assert got.dtype == np.float32 and got.flags.writeable and got.flags.aligned
 
 
 def test_predict_joins_its_batches(same):
     rows = np.arange(1800, dtype=np.float32).reshape(300, 2, 3)
     np.testing.assert_array_equal(same.predict(rows), rows)
+    np.testing.assert_array_equal(same.predict(rows.tolist()), rows)
 
 
 @pytest.mark.parametrize(

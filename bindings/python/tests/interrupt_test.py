@@ -15,9 +15,10 @@ from common import PATIENCE, REVIEWS, SENTENCE, passes
 import thaw
 
 # The other thread gets its turn only once the call has released the GIL. Python would also raise
-# KeyboardInterrupt after a call that had run to its end, so the call itself must be seen to raise.
+# KeyboardInterrupt after a call that had run to its end, so the call itself must be seen to raise,
+# or one of its callbacks.
 INTERRUPTED = """
-    import os, signal, threading, warnings
+    import os, signal, threading, traceback, warnings
     from thaw import layers
     warnings.simplefilter("ignore", thaw.Notice)
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -40,7 +41,7 @@ INTERRUPTED = """
         try:
             work()
         except KeyboardInterrupt:
-            assert events == ["c_call", "c_exception"], events
+            assert "c_exception" in events or "_hooks.py" in traceback.format_exc(), events
             return
         finally:
             sys.setprofile(None)

@@ -98,6 +98,12 @@ def test_a_bad_option_is_not_taken_for_the_default(base, options):
         base.compile().fit(REVIEWS, **options)
 
 
+def test_lists_may_mix_ints_and_floats():
+    x, y = [[1, 2], [0.5, 1]], [1, 0.5]
+    plain, arrays = (thaw.Sequential([layers.Dense(1)]) for _ in range(2))
+    assert losses(plain, x, y) == losses(arrays, np.array(x), np.array(y))
+
+
 def test_it_goes_on_from_keras():
     want = read_json(FIXTURES / "slots/keras3.json")
     model = thaw.Model.load(FIXTURES / "slots/keras3")

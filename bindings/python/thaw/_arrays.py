@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -18,10 +19,20 @@ Inputs: TypeAlias = ArrayLike | Mapping[str, ArrayLike]
 STRINGS = (str, bytes, bytearray)
 
 
-def _starts_with_string(value: object) -> bool:
+def _first_element(value: object) -> object:
     while isinstance(value, list | tuple) and value:
         value = value[0]
-    return isinstance(value, STRINGS)
+    return value
+
+
+def _starts_with_string(value: object) -> bool:
+    return isinstance(_first_element(value), STRINGS)
+
+
+def is_rows_of_numbers(value: object) -> bool:
+    """Whether it is a list of lists of numbers."""
+    is_nested = isinstance(value, list) and bool(value) and isinstance(value[0], list | tuple)
+    return is_nested and isinstance(_first_element(value), Real)
 
 
 def _as_bytes(value: Any) -> Any:

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from thaw._arrays import Inputs, as_array, to_tensor, to_tensors
+from thaw._arrays import Inputs, as_array, is_rows_of_numbers, to_tensor, to_tensors
 from thaw._errors import DataError
 from thaw._hooks import Hooks
 from thaw._lib import native
@@ -72,7 +72,7 @@ class Examples(Resource, Sized):
         mapping with "text", "label" and perhaps "text_pair", or with "tokens" and "tags".
         """
         self._handle = native.examples_create()
-        if y is not None and _is_numeric(x):
+        if y is not None and (_is_numeric(x) or is_rows_of_numbers(x)):
             self._add_tensors(_by_name(x), y if hasattr(y, "__array__") else list(y))
             return
         if isinstance(x, str | bytes | Mapping) or _is_numeric(x) or not isinstance(x, Iterable):

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Protocol, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from thaw._arrays import Array, Inputs, as_array, to_arrays, to_tensors
+from thaw._arrays import Array, Inputs, as_array, is_rows_of_numbers, to_arrays, to_tensors
 from thaw._errors import ArgumentError
 from thaw._examples import Data, as_examples
 from thaw._hooks import Hooks
@@ -192,7 +192,7 @@ class Model(Resource):
             x = np.asarray(x)  # A table would iterate over its column names.
             if x.dtype.kind in "OSUT":
                 return self.predict(x.tolist(), pair=pair, cancel=cancel)
-        if not isinstance(x, np.ndarray | Mapping):
+        if not isinstance(x, np.ndarray | Mapping) and not is_rows_of_numbers(x):
             return self._predict_texts(x, pair, cancel)
         if pair is not None:
             raise TypeError("pair goes only with texts")

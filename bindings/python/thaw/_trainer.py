@@ -42,7 +42,9 @@ class Trainer(Resource):
     def __init__(self, model: Model, options: CompileOptions) -> None:
         """Use `Model.compile`."""
         self._settings = model._settings
-        given = {**options, "threads": options.get("threads") or self._settings.threads}
+        given: dict[str, object] = dict(options)
+        if given.get("threads") is None:
+            given["threads"] = self._settings.threads
         self._handle = native.model_compile(model._handle, given, self._settings.hooks())
 
     def fit(
