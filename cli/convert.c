@@ -1,4 +1,7 @@
+#include <stdlib.h>
+
 #include "command.h"
+#include "out_path.h"
 
 static thaw_format format_of(const arguments *args) {
     return (thaw_format)(args->to > 0 ? args->to - 1 : 0);
@@ -20,7 +23,10 @@ static thaw_status convert(job *j) {
     options.format = format_of(j->args);
     options.notice = monitor_notice;
     options.user = &j->monitor;
-    return thaw_model_save(j->model, j->args->out, &options, &j->error);
+    char *file = options.format == THAW_FORMAT_THAW ? out_path_of_model(j->args->out) : NULL;
+    thaw_status status = thaw_model_save(j->model, file ? file : j->args->out, &options, &j->error);
+    free(file);
+    return status;
 }
 
 const command convert_command = {

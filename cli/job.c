@@ -18,6 +18,8 @@ thaw_open_options job_open_options(job *j) {
                                .repository = args->repository,
                                .vocab = args->vocab,
                                .labels = args->labels,
+                               .vocab_encoding = args->encodings[FILE_VOCAB],
+                               .labels_encoding = args->encodings[FILE_LABELS],
                                .ids_input = args->roles[ROLE_IDS],
                                .mask_input = args->roles[ROLE_MASK],
                                .segments_input = args->roles[ROLE_SEGMENTS],

@@ -7,6 +7,7 @@ thaw_examples_options labelled_options(job *j) {
     options.text_column = j->args->text_column;
     options.pair_column = j->args->pair_column;
     options.label_column = j->args->label_column;
+    options.encoding = j->args->encodings[FILE_DATA];
     options.limit = (size_t)j->args->limit;
     options.notice = monitor_notice;
     options.user = &j->monitor;

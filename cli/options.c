@@ -23,6 +23,8 @@ static const option_spec specs[OPTION_COUNT] = {
     [OPTION_DATA] = {"data", VALUE("FILE", name, data), "the rows to read; - is standard input"},
     [OPTION_DATA_FORMAT] = {"data-format", VALUE("lines|jsonl|csv|tsv", choice, data_format),
                             "default: told from the file's name or first line"},
+    [OPTION_ENCODING] = {"encoding", VALUE("[vocab=|labels=]NAME", encoding, encodings),
+                         "of the data, or of that file; default: utf-8"},
     [OPTION_TEXT_COLUMN] = {"text-column", VALUE("NAME", name, text_column),
                             "the column or key that holds the text"},
     [OPTION_PAIR_COLUMN] = {"pair-column", VALUE("NAME", name, pair_column),

@@ -8,6 +8,7 @@
 typedef enum option_id {
     OPTION_DATA,
     OPTION_DATA_FORMAT,
+    OPTION_ENCODING,
     OPTION_TEXT_COLUMN,
     OPTION_PAIR_COLUMN,
     OPTION_LABEL_COLUMN,
@@ -111,7 +112,7 @@ typedef struct option_set {
 #define OPEN_OPTIONS                                                                               \
     WITH(SIGNATURE), WITH(TAGS), WITH(OUTPUT), WITH(BASE), WITH(VOCAB), WITH(CASING),              \
         WITH(LABELS), WITH(TASK), WITH(ROLE), WITH(POOLING), WITH(MAX_TOKENS), WITH(PRECISION),    \
-        WITH(MAX_MEMORY), WITH(REPOSITORY)
+        WITH(MAX_MEMORY), WITH(REPOSITORY), WITH(ENCODING)
 #define MODEL_OPTIONS OPEN_OPTIONS, WITH(WEIGHTS), WITH(STATS)
 #define SESSION_OPTIONS WITH(THREADS), WITH(TRACE)
 
@@ -121,6 +122,7 @@ typedef struct word_list {
 } word_list;
 
 enum { ROLE_IDS, ROLE_MASK, ROLE_SEGMENTS, ROLE_COUNT };
+enum { FILE_DATA, FILE_VOCAB, FILE_LABELS, FILE_KINDS };
 
 /* A choice is its place among the option's values, from 1, which is also its public constant. */
 typedef struct arguments {
@@ -130,7 +132,7 @@ typedef struct arguments {
     word_list keep, drop;
     const char *data, *text_column, *pair_column, *pair, *inputs, *out_dir, *out, *vocab, *labels;
     const char *signature, *tags, *base, *weights, *repository;
-    const char *roles[ROLE_COUNT];
+    const char *roles[ROLE_COUNT], *encodings[FILE_KINDS];
     int data_format, to, casing, task, pooling, precision;
     int compression;
     int batch, tokens, runs, max_tokens, threads;

@@ -5,7 +5,7 @@
 
 enum { WORD_ACTION = WORD_MODEL, WORD_FILE };
 
-#define WRITE_OPTIONS WITH(DATA), WITH(OUT), WITH(COMPRESSION), WITH(FORCE)
+#define WRITE_OPTIONS WITH(DATA), WITH(ENCODING), WITH(OUT), WITH(COMPRESSION), WITH(FORCE)
 
 static bool asks(const arguments *args, const char *action, size_t words) {
     return args->words.count == words && strcmp(args->words.items[WORD_ACTION], action) == 0;
@@ -48,6 +48,7 @@ static thaw_status dump_or_write(job *j) {
         return dump(j);
     thaw_records_options options = THAW_RECORDS_OPTIONS_INIT;
     options.compression = (thaw_compression)j->args->compression;
+    options.encoding = j->args->encodings[FILE_DATA];
     options.replace = GIVEN(j->args, FORCE);
     return thaw_records_write(j->args->out, j->args->data, &options, &j->error);
 }

@@ -51,7 +51,9 @@ static thaw_status run_on(job *j, thaw_tensors *inputs) {
 
 static thaw_status run(job *j) {
     thaw_tensors *inputs;
-    TRY(j->args->inputs ? thaw_tensors_read(&inputs, path_of(j->args->inputs), &j->error)
+    thaw_read_options options = THAW_READ_OPTIONS_INIT;
+    options.encoding = j->args->encodings[FILE_DATA];
+    TRY(j->args->inputs ? thaw_tensors_read(&inputs, path_of(j->args->inputs), &options, &j->error)
                         : thaw_tensors_create(&inputs, &j->error));
     thaw_status status = run_on(j, inputs);
     thaw_tensors_free(inputs);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "labelled.h"
+#include "out_path.h"
 
 #define OPENING "{\"step\": "
 
@@ -33,6 +34,8 @@ static off_t bytes_before(FILE *stream, uint64_t step) {
 }
 
 static bool start(step_log *log, uint64_t step) {
+    if (!out_path_make_folders(log->path))
+        return false;
     struct stat facts;
     bool goes_on = step > 1 && stat(log->path, &facts) == 0 && S_ISREG(facts.st_mode);
     log->stream = fopen(log->path, goes_on ? "r+" : "w");

@@ -38,6 +38,7 @@ thaw_status texts_open(text_source *source, job *j) {
         options.format = THAW_ROWS_LINES;
     options.text_column = args->text_column;
     options.pair_column = args->pair_column;
+    options.encoding = args->encodings[FILE_DATA];
     options.notice = monitor_notice;
     options.user = &j->monitor;
     return thaw_rows_open(&source->rows, args->data ? args->data : "-", &options, &j->error);

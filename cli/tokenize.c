@@ -65,7 +65,7 @@ const command tokenize_command = {
                "It needs only the tokenizer's files, so MODEL may also be a vocabulary.\n"
                "With neither texts nor --data, it reads lines from standard input.",
     .options = {TEXT_OPTIONS, WITH(JSON), WITH(BASE), WITH(VOCAB), WITH(CASING), WITH(STATS),
-                WITH(REPOSITORY)},
+                WITH(REPOSITORY), WITH(ENCODING)},
     .takes_texts = true,
     .check = texts_check,
     .run = tokenize,

@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,6 +8,7 @@
 #include "heap.h"
 #include "interrupt.h"
 #include "labelled.h"
+#include "out_path.h"
 #include "progress.h"
 #include "step_log.h"
 #include "terminal.h"
@@ -17,7 +17,7 @@
 
 typedef struct training {
     job *job;
-    char *checkpoint;
+    char *out, *checkpoint;
     bool replaces_out;
     bool may_have_ended; /* There is an OUT, and no checkpoint to resume from. */
     thaw_examples *examples, *eval;
@@ -56,10 +56,7 @@ static thaw_status fail_writing(job *j, const char *path, int cause) {
 }
 
 static thaw_status check_folder_of(job *j, const char *path) {
-    char *copy = duplicate(path, strlen(path));
-    int cause = access(dirname(copy), W_OK | X_OK) == 0 ? 0 : errno;
-    free(copy);
-    return cause ? fail_writing(j, path, cause) : THAW_OK;
+    return out_path_is_writable(path) ? THAW_OK : fail_writing(j, path, errno);
 }
 
 static bool is_same_file(const char *a, const char *b) {
@@ -74,7 +71,7 @@ static thaw_status check_distinct(training *t) {
     const arguments *args = t->job->args;
     const struct {
         const char *role, *path;
-    } files[] = {{"-o", args->out},      {"the checkpoint", t->checkpoint},
+    } files[] = {{"-o", t->out},         {"the checkpoint", t->checkpoint},
                  {"--log", args->log},   {"the model", args->words.items[WORD_MODEL]},
                  {"--data", args->data}, {"--eval", args->eval}};
     for (size_t a = 0; a < WRITTEN; a++)
@@ -88,7 +85,7 @@ static thaw_status check_distinct(training *t) {
 
 static thaw_status check_out(training *t) {
     job *j = t->job;
-    const char *out = j->args->out;
+    const char *out = t->out;
     bool forces = GIVEN(j->args, FORCE), resumes = GIVEN(j->args, RESUME);
     if (is_file(t->checkpoint) && !resumes && !forces)
         return job_fail(j, THAW_ERROR_IO,
@@ -197,8 +194,8 @@ static thaw_fit_options fit_options(training *t) {
 static thaw_status check_ended(training *t) {
     job *j = t->job;
     thaw_fit_options options = fit_options(t);
-    TRY(thaw_trainer_check_result(j->trainer, t->examples, &options, j->args->out, &j->error));
-    say("this run has ended already, and %s is its result", j->args->out);
+    TRY(thaw_trainer_check_result(j->trainer, t->examples, &options, t->out, &j->error));
+    say("this run has ended already, and %s is its result", t->out);
     return THAW_OK;
 }
 
@@ -219,7 +216,7 @@ static thaw_status save(training *t) {
     job *j = t->job;
     thaw_save_options options = THAW_SAVE_OPTIONS_INIT;
     options.replace = t->replaces_out;
-    TRY(thaw_trainer_save(j->trainer, j->args->out, &options, &j->error));
+    TRY(thaw_trainer_save(j->trainer, t->out, &options, &j->error));
     if (unlink(t->checkpoint) != 0 && errno != ENOENT)
         say("cannot remove %s: %s", t->checkpoint, strerror(errno));
     return THAW_OK;
@@ -241,14 +238,16 @@ static thaw_status work(training *t) {
 }
 
 static thaw_status train(job *j) {
-    size_t size = strlen(j->args->out) + sizeof CHECKPOINT_ENDING;
-    training t = {j, resize(NULL, size, 1), .log = {j->args->log}};
-    snprintf(t.checkpoint, size, "%s" CHECKPOINT_ENDING, j->args->out);
+    char *out = out_path_of_model(j->args->out);
+    size_t size = strlen(out) + sizeof CHECKPOINT_ENDING;
+    training t = {j, out, resize(NULL, size, 1), .log = {j->args->log}};
+    snprintf(t.checkpoint, size, "%s" CHECKPOINT_ENDING, out);
     thaw_status status = work(&t);
     step_log_close(&t.log);
     thaw_examples_free(t.eval);
     thaw_examples_free(t.examples);
     free(t.checkpoint);
+    free(out);
     return status;
 }
 

@@ -66,6 +66,13 @@ static bool parse_role(void *field, const char *value, const char *form) {
     return true;
 }
 
+static bool parse_encoding(void *field, const char *value, const char *form) {
+    const char **encodings = field;
+    if (strchr(value, '='))
+        return parse_role(field, value, "data|vocab|labels");
+    return !encodings[FILE_DATA] && parse_name(&encodings[FILE_DATA], value, form);
+}
+
 static bool parse_loss(void *field, const char *value, const char *form) {
     (void)form;
     return parse_choice(field, value,
@@ -141,6 +148,8 @@ const value_kind value_assignments = {parse_assignments, .repeats = true};
 const value_kind value_choice = {parse_choice};
 const value_kind value_role = {parse_role, "ids=NAME, mask=NAME or segments=NAME, each once",
                                .repeats = true};
+const value_kind value_encoding = {parse_encoding, "NAME, vocab=NAME or labels=NAME, each once",
+                                   .repeats = true};
 const value_kind value_count = {parse_count, "a whole number from 1 to 2147483647"};
 const value_kind value_whole = {parse_whole, "a whole number, 0 or more"};
 const value_kind value_positive = {parse_positive, "a number above 0"};

@@ -17,6 +17,7 @@ extern const value_kind value_names;       /* word_list */
 extern const value_kind value_assignments; /* word_list, of NAME=VALUE */
 extern const value_kind value_choice;      /* int: the place in the form "a|b|c", from 1 */
 extern const value_kind value_role;        /* const char *[]: by the choice before "=" */
+extern const value_kind value_encoding;    /* const char *[FILE_KINDS] */
 extern const value_kind value_count;       /* int, above 0 */
 extern const value_kind value_whole;       /* uint64_t, from 0 to INT64_MAX */
 extern const value_kind value_positive;    /* double, above 0 */

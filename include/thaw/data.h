@@ -21,7 +21,8 @@ typedef struct thaw_rows_options {
     const char *text_column; /* A header or a JSON key; NULL looks for the usual names. */
     const char *pair_column;
     thaw_notice_fn notice;
-    void *user; /* Passed to the callback, for as long as the rows are read. */
+    void *user;           /* Passed to the callback, for as long as the rows are read. */
+    const char *encoding; /* The file's, as iconv names it, such as "cp1252"; NULL for UTF-8. */
 } thaw_rows_options;
 
 #define THAW_ROWS_OPTIONS_INIT                                                                     \
@@ -50,8 +51,17 @@ THAW_API bool thaw_rows_ready(thaw_rows *rows);
 THAW_API thaw_status thaw_rows_find_columns(size_t *text, size_t *pair, const char *const *names,
                                             size_t count, thaw_error *err);
 
+typedef struct thaw_read_options {
+    size_t struct_size;
+    const char *encoding; /* Of JSON, as iconv names it; NULL for UTF-8. */
+} thaw_read_options;
+
+#define THAW_READ_OPTIONS_INIT                                                                     \
+    { .struct_size = sizeof(thaw_read_options) }
+
 /* Reads named tensors from a `.npz` file or a JSON object of nested lists, told by content. */
-THAW_API thaw_status thaw_tensors_read(thaw_tensors **out, const char *path, thaw_error *err);
+THAW_API thaw_status thaw_tensors_read(thaw_tensors **out, const char *path,
+                                       const thaw_read_options *options, thaw_error *err);
 
 /* Reads a `.npy` file, or any other file as a scalar: one byte string. */
 THAW_API thaw_status thaw_tensor_read(thaw_tensor **out, const char *path, thaw_error *err);

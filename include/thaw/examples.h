@@ -19,6 +19,7 @@ typedef struct thaw_examples_options {
     bool for_evaluation; /* Of a `.npz` with several parts, take `x_test` and not `x_train`. */
     thaw_notice_fn notice;
     void *user;
+    const char *encoding; /* Of a text file, as iconv names it, such as "cp1252"; NULL for UTF-8. */
 } thaw_examples_options;
 
 #define THAW_EXAMPLES_OPTIONS_INIT                                                                 \

@@ -71,6 +71,10 @@ typedef struct thaw_open_options {
 
     /* The folder to find `NAME` and `NAME@VERSION` in; <thaw/repository.h> gives the default. */
     const char *repository;
+
+    /* Of the vocabulary's file and of `labels`, as iconv names them; NULL for UTF-8. */
+    const char *vocab_encoding;
+    const char *labels_encoding;
 } thaw_open_options;
 
 #define THAW_OPEN_OPTIONS_INIT                                                                     \

@@ -25,7 +25,8 @@ typedef enum thaw_compression {
 typedef struct thaw_records_options {
     size_t struct_size;
     thaw_compression compression;
-    bool replace; /* Without it, an existing file is an error. */
+    bool replace;         /* Without it, an existing file is an error. */
+    const char *encoding; /* Of thaw_records_write()'s JSON, as iconv names it; NULL for UTF-8. */
 } thaw_records_options;
 
 #define THAW_RECORDS_OPTIONS_INIT                                                                  \

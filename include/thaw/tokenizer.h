@@ -16,7 +16,8 @@ typedef struct thaw_token {
 } thaw_token;
 
 /* Opens the tokenizer of anything that thaw_model_open() takes, or a vocabulary file. It needs,
- * and downloads, only the tokenizer's files. It heeds `vocab`, `casing` and the callbacks. */
+ * and downloads, only the tokenizer's files. It heeds `vocab`, `vocab_encoding`, `casing`,
+ * `base`, `repository` and the callbacks. */
 THAW_API thaw_status thaw_tokenizer_open(thaw_tokenizer **out, const char *name,
                                          const thaw_open_options *options, thaw_error *err);
 THAW_API void thaw_tokenizer_free(thaw_tokenizer *tokenizer);

@@ -49,10 +49,13 @@ thaw_status thaw_rows_find_columns(size_t *text, size_t *pair, const char *const
     return THAW_OK;
 }
 
-thaw_status thaw_tensors_read(thaw_tensors **out, const char *path, thaw_error *err) {
+thaw_status thaw_tensors_read(thaw_tensors **out, const char *path,
+                              const thaw_read_options *options, thaw_error *err) {
     REQUIRE_OUT(out, err);
     REQUIRE(path, err);
-    return tensors_read(out, path, err);
+    thaw_read_options known;
+    TRY(options_read(&known, sizeof known, options, err));
+    return tensors_read(out, path, known.encoding, err);
 }
 
 thaw_status thaw_tensor_read(thaw_tensor **out, const char *path, thaw_error *err) {

@@ -28,6 +28,7 @@ static thaw_status start(opening *o, const thaw_open_options *options, thaw_erro
     o->reporter = (reporter){given->notice, given->progress, given->user, given->cancelled};
     o->import = (import_options){given->casing, given->vocab != NULL, &o->reporter};
     o->import.tags = given->tags;
+    o->import.vocab_encoding = given->vocab_encoding;
     o->import.task = given->pooling ? THAW_TASK_EMBED : given->task;
     return THAW_OK;
 }
@@ -80,11 +81,11 @@ static thaw_status apply_options(thaw_model *m, const opening *o, thaw_error *er
     const thaw_open_options *given = &o->given;
     text_settings *text = &m->text;
     if (given->vocab) {
-        tokenizer_options how = {m->meter, given->casing, &o->reporter};
+        tokenizer_options how = {m->meter, given->casing, &o->reporter, given->vocab_encoding};
         TRY(tokenizer_load(&text->tokenizer, given->vocab, &how, err));
     }
     if (given->labels)
-        TRY(labels_load(&text->labels, &m->memory, given->labels, err));
+        TRY(labels_load(&text->labels, &m->memory, given->labels, given->labels_encoding, err));
     if (given->output_count > 0) {
         TRY(choose_outputs(m, given, err));
         text->pooling = THAW_POOLING_AUTO;

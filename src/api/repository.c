@@ -58,7 +58,7 @@ typedef struct {
 static bool describes_model(const thaw_open_options *o) {
     return o->vocab || o->labels || o->ids_input || o->mask_input || o->segments_input ||
            o->output_count > 0 || o->task || o->pooling || o->casing || o->max_tokens ||
-           o->signature || o->tags || o->base || o->precision || o->weights;
+           o->signature || o->tags || o->base || o->precision || o->weights || o->vocab_encoding;
 }
 
 static thaw_status save_model(output_set *files, const thaw_model *m, const char *folder,

@@ -1,10 +1,10 @@
 #include "base/buffer.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/c_locale.h"
 #include "base/checked.h"
 #include "base/vec.h"
 
@@ -34,13 +34,13 @@ void buffer_puts(buffer *b, const char *text) {
 void buffer_printf(buffer *b, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
+    int length = c_vsnprintf(NULL, 0, format, arguments);
     va_end(arguments);
     char *end = buffer_extend(b, length < 0 ? SIZE_MAX : (size_t)length);
     if (!end)
         return;
     va_start(arguments, format);
-    vsnprintf(end, (size_t)length + 1, format, arguments);
+    c_vsnprintf(end, (size_t)length + 1, format, arguments);
     va_end(arguments);
 }
 

@@ -2,13 +2,14 @@
 
 #include <errno.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
+
+#include "base/c_locale.h"
 
 static void append(thaw_error *err, const char *format, va_list arguments) {
     size_t used = strlen(err->message);
     size_t room = sizeof err->message - used;
-    if (vsnprintf(err->message + used, room, format, arguments) < (int)room)
+    if (c_vsnprintf(err->message + used, room, format, arguments) < (int)room)
         return;
     /* Too long: end on a whole character, and show that something is missing. */
     size_t end = sizeof err->message - sizeof "...";
@@ -42,7 +43,9 @@ bool error_set_errno(thaw_error *err, const char *format, ...) {
     restart(err, missing ? THAW_ERROR_NOT_FOUND : THAW_ERROR_IO, format, arguments);
     va_end(arguments);
     char reason[128] = "unknown error";
+    locale_t before = c_locale_enter();
     strerror_r(code, reason, sizeof reason);
+    c_locale_leave(before);
     error_append(err, ": %s", reason);
     return missing;
 }

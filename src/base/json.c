@@ -6,7 +6,7 @@
 #include <string.h>
 #include <utf8proc.h>
 
-#include "base/file.h"
+#include "base/encoding.h"
 #include "base/utf8.h"
 
 enum { MAX_JSON_SIZE = 1 << 30, PAIR_SIZE = 12 };
@@ -84,7 +84,8 @@ thaw_status json_read_file(json_object **out, const char *path, thaw_status blam
                            thaw_error *err) {
     *out = NULL;
     buffer text = {0};
-    thaw_status status = file_read_all(&text, path, MAX_JSON_SIZE, err);
+    thaw_status status =
+        text_read_all(&text, path, MAX_JSON_SIZE, (text_encoding){.blame = blame}, err);
     if (status == THAW_OK)
         status = error_at(json_parse(out, text.data, text.size, blame, err), err, path);
     buffer_free(&text);

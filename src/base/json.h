@@ -11,7 +11,7 @@
 thaw_status json_parse(json_object **out, const char *text, size_t size, thaw_status blame,
                        thaw_error *err);
 
-/* The same for a file, which an error names. */
+/* The same for a file, which must be UTF-8, and which an error names. */
 thaw_status json_read_file(json_object **out, const char *path, thaw_status blame, thaw_error *err);
 
 /* The member, if `object` is an object that has one of that type; otherwise NULL. */

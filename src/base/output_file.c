@@ -18,6 +18,7 @@ struct output_file {
     const reporter *reporter;
     path_buffer path;
     path_buffer temporary; /* Empty while the file has no name. */
+    VEC(size_t) made; /* The folders that had to be made, outermost first, as lengths of `path`. */
 };
 
 static thaw_status check_target(const output_file *f, thaw_error *err) {
@@ -45,13 +46,40 @@ static thaw_status choose_temporary(path_buffer out, const output_file *f, unsig
     return path_format(out, err, "%s.%ld-%u.part", f->path, (long)getpid(), attempt);
 }
 
+static thaw_status make_folders(output_file *f, thaw_error *err) {
+    for (const char *slash = f->path; (slash = strchr(slash + 1, '/'));) {
+        path_buffer folder;
+        size_t size = (size_t)(slash - f->path);
+        TRY(path_format(folder, err, "%.*s", (int)size, f->path));
+        if (path_is_folder(folder))
+            continue;
+        if (!VEC_RESERVE(&f->made, f->made.count + 1))
+            return FAIL_MEMORY(err);
+        TRY(path_make_folders(folder, err));
+        f->made.items[f->made.count++] = size;
+    }
+    return THAW_OK;
+}
+
+/* Frees `f`, and after a failure removes the folders that were made for it. */
+static void release(output_file *f, thaw_status status) {
+    for (size_t i = f->made.count; status != THAW_OK && i-- > 0;) {
+        f->path[f->made.items[i]] = '\0';
+        rmdir(f->path);
+    }
+    free(f->made.items);
+    free(f);
+}
+
 /* Where it can, the file has no name until it is whole, so that nothing is left by Ctrl-C. */
 static thaw_status start(output_file *f, const char *path, thaw_error *err) {
     path_buffer folder;
     TRY(path_format(f->path, err, "%s", path));
     TRY(check_target(f, err));
+    if (path_ends_with(path, "/"))
+        return FAIL(err, THAW_ERROR_IO, "%s names a folder; add the name of the file", path);
+    TRY(make_folders(f, err));
     TRY(path_parent(folder, path, err));
-    *f->temporary = '\0';
     f->descriptor = system_open_nameless(folder);
     if (f->descriptor >= 0) {
         flock(f->descriptor, LOCK_EX | LOCK_NB);
@@ -71,16 +99,15 @@ static thaw_status start(output_file *f, const char *path, thaw_error *err) {
 
 thaw_status output_file_open(output_file **out, const char *path, bool replace, thaw_error *err) {
     *out = NULL;
-    output_file *f = malloc(sizeof *f);
+    output_file *f = calloc(1, sizeof *f);
     if (!f)
         return FAIL_MEMORY(err);
     f->replace = replace;
-    f->reporter = NULL;
     thaw_status status = start(f, path, err);
     if (status == THAW_OK)
         *out = f;
     else
-        free(f);
+        release(f, status);
     return status;
 }
 
@@ -167,11 +194,11 @@ static thaw_status finish_all(output_file *const *files, size_t count, thaw_stat
         status = take_name(files[named], err);
         named += status == THAW_OK;
     }
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = count; i-- > 0;) { /* A folder goes with the first file that was in it. */
         if (status != THAW_OK && (i < named || *files[i]->temporary))
             unlink(i < named ? files[i]->path : files[i]->temporary);
         close(files[i]->descriptor);
-        free(files[i]);
+        release(files[i], status);
     }
     return status;
 }
@@ -180,27 +207,8 @@ thaw_status output_file_finish(output_file *f, thaw_status status, thaw_error *e
     return finish_all(&f, 1, status, err);
 }
 
-static thaw_status make_folder(output_set *set, const char *path, thaw_error *err) {
-    if (path_is_folder(path))
-        return THAW_OK;
-    if (!VEC_RESERVE(&set->folders, set->folders.count + 1))
-        return FAIL_MEMORY(err);
-    char *copy = strdup(path);
-    thaw_status status = copy ? path_make_folders(path, err) : FAIL_MEMORY(err);
-    if (status == THAW_OK)
-        set->folders.items[set->folders.count++] = copy;
-    else
-        free(copy);
-    return status;
-}
-
 thaw_status output_set_open(output_file **out, output_set *set, const char *path, thaw_error *err) {
     *out = NULL;
-    path_buffer folder;
-    for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
-        TRY(path_format(folder, err, "%.*s", (int)(slash - path), path));
-        TRY(make_folder(set, folder, err));
-    }
     if (!VEC_RESERVE(&set->files, set->files.count + 1))
         return FAIL_MEMORY(err);
     TRY(output_file_open(out, path, set->replace, err));
@@ -224,13 +232,7 @@ thaw_status output_set_flush(const output_set *set, thaw_error *err) {
 
 thaw_status output_set_finish(output_set *set, thaw_status status, thaw_error *err) {
     status = finish_all(set->files.items, set->files.count, status, err);
-    for (size_t i = set->folders.count; i-- > 0;) {
-        if (status != THAW_OK)
-            rmdir(set->folders.items[i]);
-        free(set->folders.items[i]);
-    }
     free(set->files.items);
-    free(set->folders.items);
     *set = (output_set){set->replace, set->reporter};
     return status;
 }

@@ -1,7 +1,8 @@
 #include "base/reporter.h"
 
 #include <stdarg.h>
-#include <stdio.h>
+
+#include "base/c_locale.h"
 
 void report_notice(const reporter *to, const char *format, ...) {
     if (!to || !to->notice)
@@ -9,7 +10,7 @@ void report_notice(const reporter *to, const char *format, ...) {
     char message[2048];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    c_vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     to->notice(to->user, message);
 }

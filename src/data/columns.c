@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "base/utf8.h"
 
 /* The first entry whose names are all there wins. */
 static const column_names usual[] = {
@@ -47,13 +48,21 @@ typedef struct header {
     const char *advice; /* The options that would settle a doubt. */
 } header;
 
+/* Spreadsheets and web pages leave no-break and zero-width spaces, and joined files their marks. */
+static bool is_filler(int32_t point) {
+    return point < 0x80 ? point >= 0 && strchr(" \t_-", point)
+                        : point == 0xa0 || point == 0x200b || point == 0xfeff;
+}
+
 /* The next character that counts, in lower case, or 0 at the end. */
-static int next_letter(byte_string *name) {
-    while (name->size > 0) {
-        int c = (unsigned char)*name->data++;
-        name->size--;
-        if (!strchr(" \t_-", c))
-            return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+static int32_t next_letter(byte_string *name) {
+    for (size_t length; name->size > 0;) {
+        int32_t point = utf8_decode(name->data, name->size, &length);
+        if (point < 0)
+            point = -(unsigned char)*name->data;
+        *name = (byte_string){name->data + length, name->size - length};
+        if (!is_filler(point))
+            return utf8_lower(point);
     }
     return 0;
 }

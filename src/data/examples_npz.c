@@ -1,7 +1,7 @@
 /* Examples from NumPy's archives: which arrays are the targets, and which the inputs. */
 #include <string.h>
-#include <strings.h>
 
+#include "base/c_locale.h"
 #include "base/checked.h"
 #include "base/path.h"
 #include "base/reporter.h"
@@ -24,9 +24,9 @@ static array_name split_name(const char *name) {
         if (size < length + 2)
             continue;
         size_t rest = size - length - 1;
-        if (name[rest] == '_' && strcasecmp(name + rest + 1, parts[part]) == 0)
+        if (name[rest] == '_' && ascii_casecmp(name + rest + 1, parts[part]) == 0)
             return (array_name){{name, rest}, part};
-        if (name[length] == '_' && strncasecmp(name, parts[part], length) == 0)
+        if (name[length] == '_' && ascii_ncasecmp(name, parts[part], length) == 0)
             return (array_name){{name + length + 1, rest}, part};
     }
     return (array_name){{name, size}, WHOLE};
@@ -36,7 +36,7 @@ static bool names_targets(array_name name) {
     static const char *const stems[] = {"y", "label", "labels", "target", "targets"};
     for (size_t i = 0; i < COUNT_OF(stems); i++)
         if (name.stem.size == strlen(stems[i]) &&
-            strncasecmp(name.stem.data, stems[i], name.stem.size) == 0)
+            ascii_ncasecmp(name.stem.data, stems[i], name.stem.size) == 0)
             return true;
     return false;
 }

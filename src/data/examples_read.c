@@ -1,8 +1,8 @@
 /* Telling what a file of examples is, and reading those that are text. */
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
+#include "base/c_locale.h"
 #include "base/path.h"
 #include "base/reporter.h"
 #include "data/examples_features.h"
@@ -70,8 +70,8 @@ static bool ends_in_total(const thaw_examples *e) {
         return false;
     const labelled_example *last = &e->list.items[e->count - 1];
     const char *text = last->text.text;
-    if (*text && strcasecmp(text, "total") != 0 && strcasecmp(text, "grand total") != 0 &&
-        strcasecmp(text, "sum") != 0)
+    if (*text && ascii_casecmp(text, "total") != 0 && ascii_casecmp(text, "grand total") != 0 &&
+        ascii_casecmp(text, "sum") != 0)
         return false;
     double sum = 0;
     for (const labelled_example *x = e->list.items; x < last; x++)

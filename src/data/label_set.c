@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <utf8proc.h>
 
+#include "base/c_locale.h"
 #include "base/checked.h"
 #include "base/json.h"
 #include "base/utf8.h"
@@ -87,7 +87,7 @@ double label_number(byte_string text) {
 
 static bool is_among(byte_string text, const char *const *words, size_t count) {
     for (size_t i = 0; i < count; i++)
-        if (text.size == strlen(words[i]) && strncasecmp(text.data, words[i], text.size) == 0)
+        if (text.size == strlen(words[i]) && ascii_ncasecmp(text.data, words[i], text.size) == 0)
             return true;
     return false;
 }

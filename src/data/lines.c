@@ -4,11 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/encoding.h"
 #include "base/utf8.h"
 #include "data/stream.h"
 
 struct line_reader {
     stream *source;
+    decoder *decoder;
     buffer bytes;
     size_t start;    /* Of the next line. */
     size_t searched; /* How much of it is known to hold no ending. */
@@ -16,25 +18,33 @@ struct line_reader {
     uint64_t number;
 };
 
-thaw_status lines_open(line_reader **out, const char *path, thaw_error *err) {
+thaw_status lines_open(line_reader **out, const char *path, const char *encoding, thaw_error *err) {
     *out = NULL;
     line_reader *r = calloc(1, sizeof *r);
     if (!r)
         return FAIL_MEMORY(err);
-    thaw_status status = stream_open(&r->source, path, err);
+    thaw_status status = decoder_open(&r->decoder, data_encoding(encoding), err);
+    if (status == THAW_OK)
+        status = stream_open(&r->source, path, err);
     if (status == THAW_OK)
         *out = r;
     else
-        free(r);
+        lines_close(r);
     return status;
 }
 
 void lines_close(line_reader *r) {
     if (!r)
         return;
-    stream_close(r->source);
+    if (r->source)
+        stream_close(r->source);
+    decoder_close(r->decoder);
     buffer_free(&r->bytes);
     free(r);
+}
+
+static bool has_all(const line_reader *r) {
+    return stream_ended(r->source) || decoder_has_stopped(r->decoder);
 }
 
 static size_t unread(const line_reader *r) {
@@ -42,7 +52,7 @@ static size_t unread(const line_reader *r) {
 }
 
 bool lines_ended(const line_reader *r) {
-    return stream_ended(r->source) && unread(r) == 0;
+    return has_all(r) && unread(r) == 0;
 }
 
 /* A lone CR ends lines only in a file that shows no LF, as old Macs save it. Elsewhere it is
@@ -51,7 +61,7 @@ static void choose_ending(line_reader *r) {
     const char *fresh = r->bytes.data + r->searched;
     if (memchr(fresh, '\n', unread(r) - r->searched))
         r->ending = '\n';
-    else if (stream_ended(r->source) || unread(r) > MAX_ROW_SIZE)
+    else if (has_all(r) || unread(r) > MAX_ROW_SIZE)
         r->ending = '\r';
     if (r->ending)
         r->searched = 0;
@@ -77,22 +87,13 @@ static thaw_status refill(line_reader *r, thaw_error *err) {
         r->bytes.size -= r->start;
         r->start = 0;
     }
+    size_t fresh = r->bytes.size;
     thaw_status status = stream_read(r->source, &r->bytes, err);
+    if (status == THAW_OK)
+        status = decoder_convert(r->decoder, &r->bytes, fresh, stream_ended(r->source), err);
     if (status != THAW_OK && r->number > 0)
         error_prefix(err, "after line %" PRIu64, r->number);
     return status;
-}
-
-/* A NUL is valid UTF-8, but in the first line it is the sign of UTF-16 or of a binary file. */
-static thaw_status check_text(const text_line *line, thaw_error *err) {
-    size_t valid = utf8_valid_size(line->text, line->size);
-    if (line->number == 1)
-        valid = strnlen(line->text, valid);
-    if (valid == line->size)
-        return THAW_OK;
-    return FAIL(err, THAW_ERROR_DATA,
-                "line %" PRIu64 ": byte %zu (0x%02x) is not UTF-8 text; save the file as UTF-8",
-                line->number, valid + 1, (unsigned char)line->text[valid]);
 }
 
 /* `ending` is NULL for a last line that has none. */
@@ -106,14 +107,14 @@ static thaw_status cut_line(text_line *line, line_reader *r, const char *ending,
     while (size > mark && text[size - 1] == '\r')
         size--;
     *line = (text_line){text + mark, size - mark, ++r->number};
-    return check_text(line, err);
+    return decoder_check(r->decoder, line->text, line->size, line->number, err);
 }
 
 thaw_status lines_next(text_line *line, line_reader *r, bool wait, thaw_error *err) {
     *line = (text_line){0};
     while (!lines_ended(r)) {
         const char *ending = find_ending(r);
-        if (ending || stream_ended(r->source))
+        if (ending || has_all(r))
             return cut_line(line, r, ending, err);
         if (!wait && !stream_ready(r->source))
             break;

@@ -14,8 +14,9 @@ typedef struct text_line {
 
 typedef struct line_reader line_reader;
 
-/* "-" is standard input. Errors name the line, and leave naming the file to the caller. */
-thaw_status lines_open(line_reader **out, const char *path, thaw_error *err);
+/* "-" is standard input, and a NULL encoding is UTF-8. Errors name the line, and leave naming the
+ * file to the caller. */
+thaw_status lines_open(line_reader **out, const char *path, const char *encoding, thaw_error *err);
 void lines_close(line_reader *r);
 
 /* Gives no line at the end or, unless `wait`, when the next one has not yet arrived. */

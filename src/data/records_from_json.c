@@ -34,7 +34,7 @@ thaw_status records_from_json(const char *path, const char *json_lines,
                               const thaw_records_options *options, thaw_error *err) {
     line_reader *lines;
     thaw_record_writer *w;
-    TRY(error_at(lines_open(&lines, json_lines, err), err, json_lines));
+    TRY(error_at(lines_open(&lines, json_lines, options->encoding, err), err, json_lines));
     thaw_status status = record_writer_open(&w, path, options, err);
     if (status == THAW_OK)
         status = convert_lines(w, lines, json_lines, err);

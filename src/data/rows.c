@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/arena.h"
+#include "base/c_locale.h"
 #include "base/checked.h"
 #include "data/row_format.h"
 
@@ -40,7 +40,7 @@ static const row_format plain_rows = {.push = push_plain};
 
 static bool ends_with(const char *path, size_t size, const char *ending) {
     size_t length = strlen(ending);
-    return size >= length && strncasecmp(path + size - length, ending, length) == 0;
+    return size >= length && ascii_ncasecmp(path + size - length, ending, length) == 0;
 }
 
 static bool name_ends_with(const char *path, const char *ending) {
@@ -175,7 +175,7 @@ static thaw_status start(thaw_rows *r, const char *path, const thaw_rows_options
         return arena_fail(&r->memory, err);
     if (s->format == THAW_ROWS_LINES && names_columns(s))
         return FAIL(err, THAW_ERROR_ARGUMENT, "plain lines have no columns to choose from");
-    return error_at(lines_open(&r->lines, path, err), err, s->name);
+    return error_at(lines_open(&r->lines, path, options->encoding, err), err, s->name);
 }
 
 thaw_status rows_open(thaw_rows **out, const char *path, const thaw_rows_options *options,
@@ -197,7 +197,8 @@ thaw_status rows_open_labelled(thaw_rows **out, const char *path,
     thaw_rows_options of_texts = {.text_column = options->text_column,
                                   .pair_column = options->pair_column,
                                   .notice = options->notice,
-                                  .user = options->user};
+                                  .user = options->user,
+                                  .encoding = options->encoding};
     TRY(rows_open(out, path, &of_texts, err));
     row_settings *s = &(*out)->settings;
     s->labelled = true;

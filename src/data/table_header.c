@@ -117,6 +117,10 @@ thaw_status header_search_push(table_header *header, header_search *search, cell
         report_notice(&settings->reporter,
                       "%s: line %" PRIu64 " is taken as the header; what is above it is skipped",
                       settings->name, line->number);
+    if (memchr(line->text, '\r', line->size)) /* Else all the rows would pass for its columns. */
+        return FAIL_LINE(
+            err, line->number,
+            "some lines end in CR and others in LF; save the file with one kind of line ending");
     *header = r.header;
     return settings->labelled ? find_label(header, search, c, settings, line, err) : THAW_OK;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/encoding.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "data/npy.h"
@@ -19,29 +20,33 @@ static bool is_zip_file(const char *path) {
     return found;
 }
 
-static thaw_status parse_text(thaw_tensors *into, const buffer *text, thaw_error *err) {
+static thaw_status parse_text(thaw_tensors *into, buffer *text, const char *encoding,
+                              thaw_error *err) {
     if (npy_has_magic(text->data, text->size))
         return FAIL(err, THAW_ERROR_DATA,
                     "a .npy file holds one array and no name; give it as --input NAME=FILE");
     if (strncmp(text->data, zip_magic, sizeof zip_magic) == 0)
         return FAIL(err, THAW_ERROR_DATA, "a .npz archive must be a file, and not a pipe");
+    TRY(text_decode(text, data_encoding(encoding), err));
     return tensors_parse_json(into, text->data, text->size, err);
 }
 
-static thaw_status read_into(thaw_tensors *into, const char *path, thaw_error *err) {
+static thaw_status read_into(thaw_tensors *into, const char *path, const char *encoding,
+                             thaw_error *err) {
     if (is_zip_file(path))
         return error_at(npz_read(into, path, err), err, path);
     buffer text = {0};
     thaw_status status = file_read_all(&text, path, MAX_INPUT_SIZE, err);
     if (status == THAW_OK)
-        status = error_at(parse_text(into, &text, err), err, path);
+        status = error_at(parse_text(into, &text, encoding, err), err, path);
     buffer_free(&text);
     return status;
 }
 
-thaw_status tensors_read(thaw_tensors **out, const char *path, thaw_error *err) {
+thaw_status tensors_read(thaw_tensors **out, const char *path, const char *encoding,
+                         thaw_error *err) {
     TRY(tensors_create(out, err));
-    thaw_status status = read_into(*out, path, err);
+    thaw_status status = read_into(*out, path, encoding, err);
     if (status != THAW_OK) {
         tensors_free(*out);
         *out = NULL;

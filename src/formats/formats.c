@@ -15,7 +15,7 @@
 
 /* The model does not name this vocabulary, so a fault in it is no reason not to open the model. */
 static void take_vocabulary_of(thaw_model *m, const char *folder, const import_options *options) {
-    tokenizer_options how = {m->meter, options->casing, options->reporter};
+    tokenizer_options how = {m->meter, options->casing, options->reporter, options->vocab_encoding};
     thaw_error fault;
     if (!m->text.tokenizer && !options->skip_tokenizer && tokenizer_in_folder(folder) &&
         tokenizer_load(&m->text.tokenizer, folder, &how, &fault) != THAW_OK)
@@ -152,7 +152,8 @@ thaw_status formats_settings_folder(path_buffer out, const char *path, thaw_erro
 
 static thaw_status load_vocabulary(thaw_tokenizer **out, const char *path,
                                    const import_options *options, thaw_error *err) {
-    tokenizer_options how = {options->meter, options->casing, options->reporter};
+    tokenizer_options how = {options->meter, options->casing, options->reporter,
+                             options->vocab_encoding};
     return tokenizer_load(out, path, &how, err);
 }
 

@@ -14,6 +14,7 @@ typedef struct import_options {
     thaw_task task;   /* Which head to build, where the weights leave a choice. */
     meter *meter;     /* Counts a tokenizer that is loaded for a model; or NULL. */
     bool takes_bare_weights; /* A safetensors file with no config is welcome too. */
+    const char *vocab_encoding;
 } import_options;
 
 /* Fills in the empty model `m`. After a failure it is fit only to be released. */

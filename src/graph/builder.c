@@ -1,10 +1,10 @@
 #include "graph/builder.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/c_locale.h"
 #include "graph/contents.h"
 
 static const op_def stand_in_op = {.name = "failed"};
@@ -27,7 +27,7 @@ value *builder_fail(builder *b, thaw_status status, const char *format, ...) {
     char message[sizeof b->err->message];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    c_vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     b->status = FAIL(b->err, status, "%s", message);
     return &b->stand_in;

@@ -2,29 +2,18 @@
 #include "ops/numerals.h"
 
 #include <errno.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/c_locale.h"
 #include "ops/text_operands.h"
 
 #define SPACES " \t\n\v\f\r"
 
-/* Puts this thread in the C locale, and returns the one to go back to. */
-static locale_t enter_c_locale(void) {
-    return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
-}
-
-static void leave_c_locale(locale_t before) {
-    locale_t own = uselocale(before);
-    if (own != before)
-        freelocale(own);
-}
-
 static bool parse_float(void *out, thaw_dtype dtype, const char *text, char **end) {
-    locale_t before = enter_c_locale();
+    locale_t before = c_locale_enter();
     double number = dtype == THAW_FLOAT64 ? strtod(text, end) : strtof(text, end);
-    leave_c_locale(before);
+    c_locale_leave(before);
     dtype_convert(out, dtype, &number, THAW_FLOAT64, 1);
     return true;
 }
@@ -129,10 +118,7 @@ static thaw_status format_element(buffer *out, const op_call *c, size_t index, v
 }
 
 static thaw_status eval_format(const op_call *c) {
-    locale_t before = enter_c_locale();
-    thaw_status status = make_strings(c, format_element, NULL);
-    leave_c_locale(before);
-    return status;
+    return make_strings(c, format_element, NULL);
 }
 
 const op_def op_format = {.name = "format",

@@ -1,6 +1,5 @@
 #include "store/http.h"
 
-#include <ctype.h>
 #include <curl/curl.h>
 #include <dlfcn.h>
 #include <inttypes.h>
@@ -58,7 +57,7 @@ static size_t on_header(const char *data, size_t unit, size_t count, void *conte
     http_client *client = context;
     char line[512];
     size_t size = size_min(unit * count, sizeof line - 1);
-    while (size > 0 && isspace((unsigned char)data[size - 1]))
+    while (size > 0 && (unsigned char)data[size - 1] <= ' ')
         size--;
     for (size_t i = 0; i < size; i++)
         line[i] = (char)(data[i] >= ' ' && data[i] <= '~' ? data[i] : '?');

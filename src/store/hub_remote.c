@@ -6,10 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <time.h>
 
 #include "base/buffer.h"
+#include "base/c_locale.h"
 #include "base/checked.h"
 #include "base/system.h"
 
@@ -68,7 +68,7 @@ static bool parse_size(uint64_t *out, const char *text, char end) {
 static void on_header(void *context, const char *name, const char *value) {
     exchange *x = context;
     for (size_t i = 0; i < FIELDS; i++)
-        if (strcasecmp(name, header_names[i]) == 0 && !x->fields[i][0])
+        if (ascii_casecmp(name, header_names[i]) == 0 && !x->fields[i][0])
             snprintf(x->fields[i], sizeof x->fields[i], "%s", value);
 }
 
@@ -107,12 +107,12 @@ static void put_escaped(buffer *url, const char *text, const char *kept) {
 static bool is_own(const char *url, const char *endpoint) {
     const char *host = strstr(endpoint, "//") + 2;
     size_t size = (size_t)(host - endpoint) + strcspn(host, "/");
-    return strncasecmp(url, endpoint, size) == 0 && url[size] == '/';
+    return ascii_ncasecmp(url, endpoint, size) == 0 && url[size] == '/';
 }
 
 static bool may_follow(const char *url, const char *endpoint) {
-    return strncasecmp(url, "https://", 8) == 0 ||
-           (strncasecmp(url, "http://", 7) == 0 && strncmp(endpoint, "http://", 7) == 0);
+    return ascii_ncasecmp(url, "https://", 8) == 0 ||
+           (ascii_ncasecmp(url, "http://", 7) == 0 && strncmp(endpoint, "http://", 7) == 0);
 }
 
 static thaw_status follow(exchange *x, buffer *url, thaw_error *err) {

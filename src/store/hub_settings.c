@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
+#include "base/c_locale.h"
 #include "base/checked.h"
 #include "base/file.h"
 
@@ -22,7 +22,7 @@ static const char *either(const char *name, const char *older_name) {
 static bool is_true(const char *value) {
     static const char *const spellings[] = {"1", "on", "yes", "true"};
     for (size_t i = 0; value && i < COUNT_OF(spellings); i++)
-        if (strcasecmp(value, spellings[i]) == 0)
+        if (ascii_casecmp(value, spellings[i]) == 0)
             return true;
     return false;
 }

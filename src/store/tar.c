@@ -6,6 +6,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "base/c_locale.h"
 #include "store/unpack.h"
 
 #define ARCHIVE_FUNCTIONS(X)                                                                       \
@@ -76,14 +77,22 @@ static entry_kind kind_of(struct archive_entry *entry) {
                                                                                : ENTRY_OTHER;
 }
 
+/* libarchive turns names into the locale's encoding. In C's, they come as they are, with a warning.
+ */
+static int next_header(struct archive_entry **entry, struct archive *reader) {
+    locale_t before = c_locale_enter();
+    int outcome = tar.read_next_header(reader, entry);
+    c_locale_leave(before);
+    return outcome;
+}
+
 static thaw_status unpack_all(unpacking *u, struct archive *reader, tar_source *source,
                               thaw_error *err) {
     if (tar.read_support_format_tar(reader) != ARCHIVE_OK ||
         tar.read_open(reader, source, NULL, read_chunk, NULL) != ARCHIVE_OK)
         return unpack_fail_damaged(err);
     struct archive_entry *entry;
-    for (int outcome; (outcome = tar.read_next_header(reader, &entry)) != ARCHIVE_EOF;) {
-        /* A name that is not in the locale's encoding is a warning, and comes as it is. */
+    for (int outcome; (outcome = next_header(&entry, reader)) != ARCHIVE_EOF;) {
         bool is_read = outcome == ARCHIVE_OK || outcome == ARCHIVE_WARN;
         const char *name = is_read ? tar.entry_pathname(entry) : NULL;
         if (!name)

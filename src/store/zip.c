@@ -1,8 +1,8 @@
-#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unzip.h>
 
+#include "base/c_locale.h"
 #include "base/checked.h"
 #include "base/file.h"
 #include "store/unpack.h"
@@ -42,7 +42,7 @@ static sign sign_of(const char *name) {
                  {"*.pt", OF_OTHER_PROGRAM},    {"*.params", OF_OTHER_PROGRAM},
                  {"*.npy", OF_OTHER_PROGRAM}};
     for (size_t i = 0; i < COUNT_OF(signs); i++)
-        if (fnmatch(signs[i].pattern, name, 0) == 0)
+        if (glob_matches(signs[i].pattern, name))
             return signs[i].sign;
     return NO_SIGN;
 }
@@ -80,7 +80,7 @@ static ssize_t read_entry(void *context, void *into, size_t size) {
 static entry_kind kind_of(const unz_file_info64 *facts, const char *name) {
     unsigned long type =
         facts->version >> 8 == MADE_ON_UNIX ? facts->external_fa >> 16 & S_IFMT : 0;
-    if (type == S_IFDIR || fnmatch("*/", name, 0) == 0)
+    if (type == S_IFDIR || glob_matches("*/", name))
         return ENTRY_FOLDER;
     return type == 0 || type == S_IFREG ? ENTRY_FILE : ENTRY_OTHER;
 }

@@ -221,10 +221,11 @@ static thaw_status read_text(label_list *out, arena *memory, const buffer *text,
     return status;
 }
 
-thaw_status labels_load(label_list *out, arena *memory, const char *path, thaw_error *err) {
+thaw_status labels_load(label_list *out, arena *memory, const char *path, const char *encoding,
+                        thaw_error *err) {
     label_list list = {0};
     buffer text = {0};
-    thaw_status status = text_file_read(&text, path, err);
+    thaw_status status = text_file_read(&text, path, encoding, "--encoding labels=", err);
     if (status == THAW_OK)
         status = error_at(read_text(&list, memory, &text, err), err, path);
     buffer_free(&text);

@@ -13,6 +13,7 @@ typedef struct label_list {
 bool labels_are_named(const label_list *labels);
 
 /* Reads a file with one label a line, or another form that docs/text.md lists, into `memory`. */
-thaw_status labels_load(label_list *out, arena *memory, const char *path, thaw_error *err);
+thaw_status labels_load(label_list *out, arena *memory, const char *path, const char *encoding,
+                        thaw_error *err);
 
 #endif

@@ -4,9 +4,9 @@
 
 #include "base/buffer.h"
 
-/* Reads a UTF-8 file, without any byte order mark, into `into`, which the caller frees whatever
- * the outcome. Anything else is THAW_ERROR_MODEL, with the line. */
-thaw_status text_file_read(buffer *into, const char *path, thaw_error *err);
+/* text_read_all() for a model's file: bytes that are not in `encoding` are THAW_ERROR_MODEL. */
+thaw_status text_file_read(buffer *into, const char *path, const char *encoding, const char *option,
+                           thaw_error *err);
 
 /* A line ends with LF, CRLF, CR or the file. Start from `{.rest = text}`. */
 typedef struct line_reader {

@@ -12,6 +12,7 @@ typedef struct tokenizer_options {
     meter *meter;
     thaw_casing casing;
     const reporter *reporter; /* Hears of settings that had to be inferred. */
+    const char *encoding;     /* Of the vocabulary's file; NULL for UTF-8. */
 } tokenizer_options;
 
 bool tokenizer_in_folder(const char *folder);

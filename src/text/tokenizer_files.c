@@ -108,7 +108,7 @@ thaw_status tokenizer_load(thaw_tokenizer **out, const char *path, const tokeniz
     TRY(find_vocabulary(source, path, err));
     buffer text = {0};
     json_object *files[NEIGHBOURS] = {0};
-    thaw_status status = text_file_read(&text, source, err);
+    thaw_status status = text_file_read(&text, source, options->encoding, "--encoding vocab=", err);
     if (status == THAW_OK)
         status = read_neighbours(files, source, err);
     if (status == THAW_OK) {

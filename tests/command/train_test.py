@@ -296,7 +296,7 @@ class Refusals(TrainTest):
         self.assertIn("log.jsonl already exists", self.train(ENCODER, "--resume", status=1))
         self.log.rename(self.out)
         self.assertIn("out.thaw already exists", self.train(ENCODER, status=1))
-        for path in (self.scratch / "absent/out.thaw", self.data / "out.thaw", self.scratch):
+        for path in (self.data / "out.thaw", self.data / "deeper/out.thaw", self.scratch):
             self.out = path
             self.assertIn(str(self.out), self.train(ENCODER, "--force", status=1))
         self.assertEqual(self.files(), ["out.thaw"])

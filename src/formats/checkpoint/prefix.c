@@ -1,9 +1,9 @@
 /* From what a user names to the prefix of a checkpoint. */
 #include <dirent.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/c_locale.h"
 #include "formats/checkpoint/checkpoint.h"
 #include "formats/checkpoint/state_file.h"
 #include "formats/checkpoint/table.h"
@@ -23,7 +23,7 @@ static bool is_prefix(const char *prefix) {
 /* Takes off the end of `path` if that matches `ending`, in which ? is any character. */
 static bool cut_ending(char *path, const char *ending) {
     size_t size = strlen(path), cut = strlen(ending);
-    if (size <= cut || fnmatch(ending, path + size - cut, 0) != 0)
+    if (size <= cut || !glob_matches(ending, path + size - cut))
         return false;
     path[size - cut] = '\0';
     return true;
@@ -55,7 +55,7 @@ static bool has_shard(const char *prefix) {
  * outside the folder is never taken, even if it is there. */
 static bool find_noted(path_buffer prefix, const char *folder) {
     path_buffer noted;
-    if (!state_file_read(noted, folder))
+    if (state_file_read(noted, folder, NULL) != THAW_OK)
         return false;
     for (const char *tail = noted; *tail; tail += strspn(tail, "/\\")) {
         if (path_inside(prefix, folder, tail, NULL) == THAW_OK &&
@@ -77,10 +77,12 @@ static size_t stem_size(const char *prefix) {
 typedef struct {
     path_buffer latest; /* Empty if the folder has no checkpoint. */
     path_buffer rival;  /* One that differs from it by more than the step, if there is any. */
+    size_t count;
 } folder_survey;
 
 static void consider(folder_survey *s, const char *prefix) {
     size_t stem = stem_size(prefix);
+    s->count++;
     if (*s->latest && (stem != stem_size(s->latest) || memcmp(prefix, s->latest, stem) != 0))
         path_format(s->rival, NULL, "%s", prefix);
     else if (!*s->latest ||
@@ -90,6 +92,7 @@ static void consider(folder_survey *s, const char *prefix) {
 
 static void survey(folder_survey *s, const char *folder) {
     s->latest[0] = s->rival[0] = '\0';
+    s->count = 0;
     DIR *listing = opendir(folder);
     if (!listing)
         return;
@@ -103,23 +106,33 @@ static void survey(folder_survey *s, const char *folder) {
     closedir(listing);
 }
 
+/* A state file that cannot be read may have meant any of the steps. */
+static thaw_status check_survey(const folder_survey *s, const char *folder, thaw_error *err) {
+    path_buffer noted;
+    thaw_status status = s->count > 1 ? state_file_read(noted, folder, err) : THAW_OK;
+    if (status != THAW_OK)
+        error_append(err, "; or name the checkpoint you mean, such as %s", s->latest);
+    else if (*s->rival)
+        return FAIL(
+            err, THAW_ERROR_MODEL,
+            "the folder holds several checkpoints, such as %s and %s; name the one you mean",
+            s->latest, s->rival);
+    return status;
+}
+
 static bool find_in_folder(path_buffer prefix, const char *folder) {
     if (find_noted(prefix, folder))
         return true;
     folder_survey s;
     survey(&s, folder);
-    return *s.latest && !*s.rival && path_format(prefix, NULL, "%s", s.latest) == THAW_OK;
+    return *s.latest && check_survey(&s, folder, NULL) == THAW_OK &&
+           path_format(prefix, NULL, "%s", s.latest) == THAW_OK;
 }
 
 thaw_status checkpoint_check_choice(const char *path, thaw_error *err) {
     folder_survey s;
     survey(&s, path);
-    if (*s.rival)
-        return FAIL(
-            err, THAW_ERROR_MODEL,
-            "the folder holds several checkpoints, such as %s and %s; name the one you mean",
-            s.latest, s.rival);
-    return THAW_OK;
+    return check_survey(&s, path, err);
 }
 
 static bool find_by_state_file(path_buffer prefix, const char *path) {

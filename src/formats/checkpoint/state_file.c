@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/file.h"
+#include "base/encoding.h"
 
 #define LATEST "model_checkpoint_path"
 
@@ -36,23 +36,32 @@ static bool unquote(path_buffer out, const char *text) {
     return false;
 }
 
+/* Comments and all_model_checkpoint_paths do not start so. */
 static bool parse(path_buffer latest, const char *text) {
-    for (const char *field = text; (field = strstr(field, LATEST));) {
-        field += strlen(LATEST);
-        if (*field != 's') /* Not all_model_checkpoint_paths. */
-            return unquote(latest, field + strspn(field, ": \t"));
+    for (const char *line = text; *line; line += strcspn(line, "\r\n")) {
+        line += strspn(line, " \t\r\n");
+        if (strncmp(line, LATEST, strlen(LATEST)) != 0)
+            continue;
+        line += strlen(LATEST);
+        return unquote(latest, line + strspn(line, ": \t"));
     }
     return false;
 }
 
-bool state_file_read(path_buffer latest, const char *folder) {
+thaw_status state_file_read(path_buffer latest, const char *folder, thaw_error *err) {
     path_buffer path;
+    *latest = '\0';
+    TRY(path_inside(path, folder, STATE_FILE_NAME, err));
+    if (!path_is_file(path))
+        return THAW_OK;
     buffer text = {0};
-    bool found = path_inside(path, folder, STATE_FILE_NAME, NULL) == THAW_OK &&
-                 path_is_file(path) && file_read_all(&text, path, MOST_BYTES, NULL) == THAW_OK &&
-                 text.data && parse(latest, text.data);
+    thaw_status status =
+        text_read_all(&text, path, MOST_BYTES, (text_encoding){.blame = THAW_ERROR_MODEL}, err);
+    if (status == THAW_OK && text.size > 0 && !parse(latest, text.data))
+        status = FAIL(err, THAW_ERROR_MODEL,
+                      "%s has no line such as " LATEST ": \"model.ckpt-1000\"", path);
     buffer_free(&text);
-    return found;
+    return status;
 }
 
 static void put_field(buffer *out, const char *field, const char *text) {

@@ -7,8 +7,8 @@
 
 #define STATE_FILE_NAME "checkpoint"
 
-/* The prefix as the folder's file has it, which may be stale. False if it has none. */
-bool state_file_read(path_buffer latest, const char *folder);
+/* The prefix as the folder's file has it, which may be stale. Empty if there is no such file. */
+thaw_status state_file_read(path_buffer latest, const char *folder, thaw_error *err);
 
 /* Appends the text of a file that knows only the prefix `name`, which lies beside it. */
 void state_file_put(buffer *out, const char *name);

@@ -40,7 +40,7 @@ static thaw_status add_lower_casing(thaw_tokenizer **t, const tokenizer_options 
 
 static thaw_status load_tokenizer(thaw_tokenizer **out, const hf_layout *layout, meter *m,
                                   const import_options *options, thaw_error *err) {
-    tokenizer_options how = {m, options->casing, options->reporter};
+    tokenizer_options how = {m, options->casing, options->reporter, options->vocab_encoding};
     TRY(tokenizer_load(out, layout->transformer, &how, err));
     bool lower = layout->lower_case && options->casing == THAW_CASING_AUTO;
     return lower ? add_lower_casing(out, &how, err) : THAW_OK;

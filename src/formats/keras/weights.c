@@ -2,7 +2,6 @@
  * file lists those of each outermost layer in order, and a `.keras` file numbers them, in groups
  * that are named after the layers' classes. Here a weight is called LAYER/NAME, as "dense/kernel".
  */
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -187,12 +186,16 @@ static thaw_status index_paths(binder *w) {
     return THAW_OK;
 }
 
+static bool is_small(unsigned char c) {
+    return c >= 'a' && c <= 'z';
+}
+
 /* As Keras does it: Conv2DTranspose is conv2d_transpose, and PReLU is p_re_lu. */
 static char *snake_case(arena *memory, const char *name) {
     char *snake = arena_alloc(memory, 2 * strlen(name) + 1, 1), *to = snake;
     for (const unsigned char *at = (const unsigned char *)name; snake && *at; at++) {
         bool is_capital = *at >= 'A' && *at <= 'Z';
-        if (is_capital && to > snake && (islower(at[-1]) || islower(at[1])))
+        if (is_capital && to > snake && (is_small(at[-1]) || is_small(at[1])))
             *to++ = '_';
         *to++ = (char)(is_capital ? *at - 'A' + 'a' : *at);
     }

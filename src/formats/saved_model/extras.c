@@ -49,7 +49,7 @@ thaw_status extras_read(thaw_model *m, const char *path, thaw_error *err) {
     TRY(path_beside(labels, path, EXTRAS_LABELS, err));
     TRY(path_beside(settings, path, EXTRAS_SETTINGS, err));
     if (path_is_file(labels))
-        TRY(labels_load(&m->text.labels, &m->memory, labels, err));
+        TRY(labels_load(&m->text.labels, &m->memory, labels, NULL, err));
     if (!path_is_file(settings))
         return THAW_OK;
     json_object *root;

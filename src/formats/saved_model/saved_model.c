@@ -163,7 +163,7 @@ static thaw_status add_tokenizer(thaw_model *m, const char *path, const import_o
     thaw_error own;
     if (options->skip_tokenizer || !saved_model_find_vocabulary(vocabulary, path))
         return THAW_OK;
-    tokenizer_options how = {m->meter, options->casing, options->reporter};
+    tokenizer_options how = {m->meter, options->casing, options->reporter, options->vocab_encoding};
     thaw_status status = tokenizer_load(&m->text.tokenizer, vocabulary, &how, &own);
     return status == THAW_ERROR_MEMORY ? FAIL(err, status, "%s", own.message) : THAW_OK;
 }

@@ -1,17 +1,17 @@
 #include "formats/strip/selection.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
+#include "base/c_locale.h"
 #include "base/json.h"
 
 /* Nobody wants to type the ending that all of TensorFlow 2's keys have. */
 static bool matches(const char *glob, const char *name) {
     const char *ending = strstr(name, "/.ATTRIBUTES/");
     path_buffer stem;
-    return fnmatch(glob, name, 0) == 0 ||
+    return glob_matches(glob, name) ||
            (ending && path_format(stem, NULL, "%.*s", (int)(ending - name), name) == THAW_OK &&
-            fnmatch(glob, stem, 0) == 0);
+            glob_matches(glob, stem));
 }
 
 static bool any_matches(const char *const *globs, size_t count, const char *name) {

@@ -1,10 +1,10 @@
 #include "formats/tensorflow/text_format.h"
 
 #include <errno.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/c_locale.h"
 #include "base/proto_writer.h"
 #include "formats/tensorflow/graph_def.h"
 #include "formats/tensorflow/text_lexer.h"
@@ -173,18 +173,13 @@ thaw_status pbtxt_read(buffer *into, const char *path, pbtxt_kind kind, thaw_err
     file *f;
     TRY(file_open(&f, path, err));
     parser p = {.out = into};
-    /* For this thread alone: the host program's locale may have a decimal comma. */
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-    if (plain) {
-        locale_t hosts = uselocale(plain);
-        pbtxt_start(&p.lex, f, err);
-        read_fields(&p, roots[kind], PBTXT_END);
-        uselocale(hosts);
-        freelocale(plain);
-    }
+    locale_t before = c_locale_enter();
+    pbtxt_start(&p.lex, f, err);
+    read_fields(&p, roots[kind], PBTXT_END);
+    c_locale_leave(before);
     file_close(f);
     TRY(p.lex.status);
-    return plain && !into->failed ? THAW_OK : FAIL_MEMORY(err);
+    return into->failed ? FAIL_MEMORY(err) : THAW_OK;
 }
 
 thaw_status pbtxt_import_graph_def(thaw_model *m, const char *path, thaw_error *err) {

@@ -1,14 +1,14 @@
 #include "train/engine/optimizer.h"
 
-#include <fnmatch.h>
 #include <math.h>
 
+#include "base/c_locale.h"
 #include "kernels/update.h"
 
 /* Biases and norms are vectors, but for the biases of Keras's attention: those go by head. */
 static bool decays(const weight *w) {
-    return w->shape.rank > 1 && fnmatch("*/bias", w->name, 0) != 0 &&
-           fnmatch("*/bias:0", w->name, 0) != 0;
+    return w->shape.rank > 1 && !glob_matches("*/bias", w->name) &&
+           !glob_matches("*/bias:0", w->name);
 }
 
 void optimizer_apply(const optimizer *o, compute on, const optimizer_step *step, const parameter *p,

@@ -2,11 +2,11 @@
  * floats trains, unless its use or its name shows that it is something else. */
 #include "train/engine/trainable.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/c_locale.h"
 #include "passes/match.h"
 #include "passes/passes.h"
 
@@ -34,7 +34,7 @@ typedef struct {
 
 static bool matches_any(const char *name, const char *const *globs, size_t count) {
     for (size_t i = 0; i < count; i++)
-        if (fnmatch(globs[i], name, 0) == 0)
+        if (glob_matches(globs[i], name))
             return true;
     return false;
 }
@@ -168,7 +168,7 @@ static value *put_stand_in(void *context, builder *b, const value *old, value *c
 
 static thaw_status check_glob(const thaw_model *m, const char *glob, thaw_error *err) {
     for (size_t i = 0; i < m->weights.count; i++)
-        if (fnmatch(glob, m->weights.items[i]->name, 0) == 0)
+        if (glob_matches(glob, m->weights.items[i]->name))
             return THAW_OK;
     return FAIL(err, THAW_ERROR_ARGUMENT,
                 "--freeze \"%s\" matches no weight; `thaw inspect --json` lists their names", glob);

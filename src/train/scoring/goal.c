@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
+#include "base/utf8.h"
 #include "model/text_program.h"
 #include "train/scoring/label_match.h"
 #include "train/scoring/tensor_dataset.h"
@@ -107,7 +107,7 @@ static int in_class_order(const void *a, const void *b) {
         return is_name(x) ? 1 : -1;
     if (is_number(x))
         return (x->number > y->number) - (x->number < y->number);
-    int order = strcasecmp(x->name, y->name);
+    int order = utf8_casecmp(x->name, y->name);
     return order ? order : strcmp(x->name, y->name);
 }
 
@@ -115,7 +115,7 @@ static thaw_status check_cases(const seen_label *sorted, size_t count, const tha
                                thaw_task task, thaw_error *err) {
     for (size_t i = 1; i < count; i++) {
         const seen_label *a = &sorted[i - 1], *b = &sorted[i];
-        if (strcasecmp(a->name, b->name) == 0)
+        if (utf8_casecmp(a->name, b->name) == 0)
             return FAIL_EXAMPLE(
                 err, e, a->place > b->place ? a->place : b->place,
                 "the labels \"%.80s\" and \"%.80s\" differ only in case; spell them "

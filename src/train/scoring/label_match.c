@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/checked.h"
+#include "base/utf8.h"
 
 enum { LABELS_LISTED = 20 };
 
@@ -31,7 +31,7 @@ static int32_t find_position(double number, const label_list *own) {
 static int32_t find_alike(const seen_label *label, const label_list *own) {
     int32_t found = NO_LABEL;
     for (size_t i = 0; i < own->count; i++) {
-        if (strcasecmp(own->names[i], label->name) != 0 &&
+        if (utf8_casecmp(own->names[i], label->name) != 0 &&
             number_of(own->names[i]) != label->number)
             continue;
         if (found != NO_LABEL)

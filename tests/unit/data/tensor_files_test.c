@@ -24,7 +24,7 @@ static void assert_holds(const char *name, const char *wanted, size_t size) {
 static thaw_status write_json(const char *json, const char *folder, bool replace) {
     thaw_tensors *set;
     char *listing;
-    assert_ok(tensors_read(&set, scratch_text("in.json", json), &test_error));
+    assert_ok(tensors_read(&set, scratch_text("in.json", json), NULL, &test_error));
     thaw_status status = tensors_write(&listing, set, scratch_path(folder), replace, &test_error);
     free(listing);
     tensors_free(set);
@@ -99,7 +99,7 @@ TEST(an_npz_is_read_and_checked) {
     assert_int_equal(zipClose(zip, NULL), ZIP_OK);
 
     thaw_tensors *set;
-    assert_ok(tensors_read(&set, path, &test_error));
+    assert_ok(tensors_read(&set, path, NULL, &test_error));
     assert_int_equal(set->entries.count, 2);
     assert_int_equal(((int64_t *)tensors_find(set, "stored")->view.data)[1], -2);
     assert_int_equal(((int64_t *)tensors_find(set, "a/deflated:0")->view.data)[1], -2);
@@ -107,21 +107,22 @@ TEST(an_npz_is_read_and_checked) {
 
     buffer bytes = {0};
     assert_ok(file_read_all(&bytes, path, 4096, &test_error));
-    assert_fails(tensors_read(&set, scratch_file("cut.npz", bytes.data, 200), &test_error),
+    assert_fails(tensors_read(&set, scratch_file("cut.npz", bytes.data, 200), NULL, &test_error),
                  THAW_ERROR_DATA, "cut.npz: the .npz archive is damaged");
     bytes.data[30 + strlen("stored.npy") + 128] ^= 1; /* The first element. */
-    assert_fails(tensors_read(&set, scratch_file("bad.npz", bytes.data, bytes.size), &test_error),
-                 THAW_ERROR_DATA, "stored.npy: the .npz archive is damaged");
+    assert_fails(
+        tensors_read(&set, scratch_file("bad.npz", bytes.data, bytes.size), NULL, &test_error),
+        THAW_ERROR_DATA, "stored.npy: the .npz archive is damaged");
     buffer_free(&bytes);
 }
 
 TEST(a_lone_array_needs_a_name) {
     thaw_tensors *set;
     assert_fails(
-        tensors_read(&set, scratch_file("x.npy", pair_npy, sizeof pair_npy - 1), &test_error),
+        tensors_read(&set, scratch_file("x.npy", pair_npy, sizeof pair_npy - 1), NULL, &test_error),
         THAW_ERROR_DATA, "--input NAME=FILE");
-    assert_fails(tensors_read(&set, scratch_text("x.json", "[1]"), &test_error), THAW_ERROR_DATA,
-                 "not a JSON object");
+    assert_fails(tensors_read(&set, scratch_text("x.json", "[1]"), NULL, &test_error),
+                 THAW_ERROR_DATA, "not a JSON object");
 }
 
 int main(void) {

@@ -6,7 +6,7 @@
 static void assert_labels(const char *content, const char *expected) {
     arena memory = {0};
     label_list labels;
-    assert_ok(labels_load(&labels, &memory, scratch_text("labels", content), &test_error));
+    assert_ok(labels_load(&labels, &memory, scratch_text("labels", content), NULL, &test_error));
     buffer joined = {0};
     for (size_t i = 0; i < labels.count; i++)
         buffer_printf(&joined, "%s%s", i ? "|" : "", labels.names[i]);
@@ -18,7 +18,7 @@ static void assert_labels(const char *content, const char *expected) {
 static void assert_refused(const char *content, const char *words) {
     arena memory = {0};
     label_list labels;
-    assert_fails(labels_load(&labels, &memory, scratch_text("labels", content), &test_error),
+    assert_fails(labels_load(&labels, &memory, scratch_text("labels", content), NULL, &test_error),
                  THAW_ERROR_MODEL, words);
     arena_free(&memory);
 }
@@ -61,7 +61,7 @@ TEST(what_could_be_misread_is_refused) {
     assert_refused("{\"bad\": \"good\"}", "\"bad\" does not pair");
     assert_refused("[\"bad\", null]", "item 2");
     assert_refused("[\"bad\",", "not valid JSON");
-    assert_refused("bad\r\ncaf\xe9\r\n", "line 2: this is not UTF-8");
+    assert_refused("bad\r\ncaf\xe9\r\n", "line 2: byte 4 (0xe9) is not UTF-8");
 }
 
 int main(void) {
