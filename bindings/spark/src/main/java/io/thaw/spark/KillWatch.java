@@ -1,11 +1,12 @@
 package io.thaw.spark;
 
+import org.apache.spark.TaskContext;
+
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
-import org.apache.spark.TaskContext;
 
 /**
  * Ends a call into thaw when its task is killed. thaw heeds a thread's interrupt, but by default
@@ -13,7 +14,8 @@ import org.apache.spark.TaskContext;
  */
 final class KillWatch {
     private static final long PERIOD_MILLISECONDS = 100;
-    private static final ScheduledExecutorService TIMER = Executors.newSingleThreadScheduledExecutor(KillWatch::daemon);
+    private static final ScheduledExecutorService TIMER =
+            Executors.newSingleThreadScheduledExecutor(KillWatch::daemon);
 
     private final Thread caller = Thread.currentThread();
     private boolean over;
@@ -24,7 +26,9 @@ final class KillWatch {
     /** Spark counts whatever a killed task throws as the kill, not as a failure. */
     static <T> T during(TaskContext task, Supplier<T> call) {
         KillWatch watch = new KillWatch();
-        Future<?> checks = TIMER.scheduleWithFixedDelay(() -> watch.check(task), 0, PERIOD_MILLISECONDS, TimeUnit.MILLISECONDS);
+        Future<?> checks =
+                TIMER.scheduleWithFixedDelay(
+                        () -> watch.check(task), 0, PERIOD_MILLISECONDS, TimeUnit.MILLISECONDS);
         try {
             return call.get();
         } finally {

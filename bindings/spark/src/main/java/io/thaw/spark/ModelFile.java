@@ -2,6 +2,14 @@ package io.thaw.spark;
 
 import io.thaw.LoadOptions;
 import io.thaw.Model;
+
+import org.apache.commons.codec.digest.DigestUtils;
+import org.apache.spark.SparkContext;
+import org.apache.spark.SparkFiles;
+import org.apache.spark.sql.SparkSession;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -17,11 +25,7 @@ import java.util.Set;
 import java.util.UUID;
 import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
-import org.apache.commons.codec.digest.DigestUtils;
-import org.apache.spark.SparkContext;
-import org.apache.spark.SparkFiles;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import java.util.stream.Stream;
 
 /**
  * A model as one {@code .thaw} file, on its way from the driver to the executors.
@@ -35,7 +39,7 @@ final class ModelFile implements Serializable {
     private static final String SAVED_NAME = "model.thaw";
 
     // On the driver.
-    private static final Map<SparkContext, Set<String>> SHIPPED = new WeakHashMap<>();
+    private static final Map<SparkSession, Set<String>> SHIPPED = new WeakHashMap<>();
     private static Path folder;
 
     // On an executor, until it ends.
@@ -83,11 +87,12 @@ final class ModelFile implements Serializable {
     }
 
     /** Has Spark send the file to every executor, present or future. */
-    void ship(SparkContext spark) {
+    void ship(SparkSession spark) {
         synchronized (SHIPPED) {
             Set<String> names = SHIPPED.computeIfAbsent(spark, ignored -> new HashSet<>());
             if (!names.contains(name)) {
-                spark.addFile(onDriver(name).toString());
+                // Spark 4 gives a session's tasks only the files that were added through it.
+                spark.sql("ADD FILE \"" + onDriver(name).toUri() + "\"");
                 names.add(name);
             }
         }
@@ -98,10 +103,23 @@ final class ModelFile implements Serializable {
         return OPEN.computeIfAbsent(
                 name + " with threads=" + threads,
                 what -> {
-                    Model model = Model.load(Paths.get(SparkFiles.get(name)), new LoadOptions().threads(threads));
+                    Model model = Model.load(onExecutor(), new LoadOptions().threads(threads));
                     LOG.info("Opened {}", what);
                     return model;
                 });
+    }
+
+    /** Spark 4 fetches it into the session's folder, which SparkFiles.get does not know. */
+    private Path onExecutor() {
+        Path root = Paths.get(SparkFiles.getRootDirectory());
+        try (Stream<Path> folders = Stream.concat(Stream.of(root), Files.list(root))) {
+            return folders.map(folder -> folder.resolve(name))
+                    .filter(Files::exists)
+                    .findFirst()
+                    .orElse(root.resolve(name));
+        } catch (IOException e) {
+            throw new UncheckedIOException("cannot list " + root, e);
+        }
     }
 
     /** Copies the file into a saved stage's folder, on any file system that Hadoop knows. */

@@ -2,16 +2,18 @@ package io.thaw.spark;
 
 import io.thaw.Model;
 import io.thaw.Prediction;
+
+import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.function.MapPartitionsFunction;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.stream.Collectors;
-import org.apache.spark.TaskContext;
-import org.apache.spark.api.java.function.MapPartitionsFunction;
-import org.apache.spark.sql.Row;
-import org.apache.spark.sql.RowFactory;
 
 /** What a task does: appends a prediction to each row of its partition, a batch at a time. */
 final class Predictor implements MapPartitionsFunction<Row, Row> {
@@ -64,7 +66,8 @@ final class Predictor implements MapPartitionsFunction<Row, Row> {
         Iterator<Prediction> found = predict(whole, task).iterator();
         List<Row> extended = new ArrayList<>(batch.size());
         for (Row row : batch) {
-            Object value = isWhole(row) ? file.result.value(found.next(), text(row), pair(row)) : null;
+            Object value =
+                    isWhole(row) ? file.result.value(found.next(), text(row), pair(row)) : null;
             extended.add(append(row, value));
         }
         return extended;
@@ -77,7 +80,9 @@ final class Predictor implements MapPartitionsFunction<Row, Row> {
         Model model = file.open(task.cpus());
         List<String> texts = rows.stream().map(this::text).collect(Collectors.toList());
         List<String> pairs = rows.stream().map(this::pair).collect(Collectors.toList());
-        return KillWatch.during(task, () -> pairIndex == NO_PAIR ? model.predict(texts) : model.predict(texts, pairs));
+        return KillWatch.during(
+                task,
+                () -> pairIndex == NO_PAIR ? model.predict(texts) : model.predict(texts, pairs));
     }
 
     private boolean isWhole(Row row) {

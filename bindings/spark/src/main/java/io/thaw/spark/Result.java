@@ -6,23 +6,33 @@ import io.thaw.Mask;
 import io.thaw.Model;
 import io.thaw.Prediction;
 import io.thaw.Task;
-import java.util.Collections;
-import java.util.function.BiFunction;
-import java.util.stream.IntStream;
+
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.sql.types.DataType;
+
 import scala.collection.JavaConverters;
+
+import java.util.Collections;
+import java.util.function.BiFunction;
+import java.util.stream.IntStream;
 
 /** Each kind of prediction as a column: its type, and its value given the text that it spans. */
 enum Result {
     CLASSIFY("struct<label: string, score: float, scores: map<string, float>>", Result::classes),
     REGRESS("float", (found, text) -> found.value()),
-    TAG("array<struct<label: string, text: string, start: int, end: int, score: float>>", Result::entities),
+    TAG(
+            "array<struct<label: string, text: string, start: int, end: int, score: float>>",
+            Result::entities),
     ANSWER("struct<answer: string, start: int, end: int, score: float>", Result::answer),
-    FILL("array<struct<start: int, end: int, candidates: array<struct<token: string, score: float>>>>", Result::masks),
+    FILL(
+            "array<struct<start: int, end: int, candidates: array<struct<token: string, score:"
+                + " float>>>>",
+            Result::masks),
     EMBED(SQLDataTypes.VectorType(), Result::vector),
-    EMBED_TOKENS("array<struct<token: string, start: int, end: int, embedding: array<float>>>", Result::tokens);
+    EMBED_TOKENS(
+            "array<struct<token: string, start: int, end: int, embedding: array<float>>>",
+            Result::tokens);
 
     final DataType type;
     private final BiFunction<Prediction, CodePoints, Object> convert;
@@ -63,7 +73,14 @@ enum Result {
 
     private static Object entities(Prediction found, CodePoints at) {
         return found.entities().stream()
-                .map(e -> create(e.label(), e.text(), at.index(e.start()), at.index(e.end()), e.score()))
+                .map(
+                        e ->
+                                create(
+                                        e.label(),
+                                        e.text(),
+                                        at.index(e.start()),
+                                        at.index(e.end()),
+                                        e.score()))
                 .toArray();
     }
 
@@ -74,7 +91,9 @@ enum Result {
     }
 
     private static Object masks(Prediction found, CodePoints at) {
-        return found.masks().stream().map(m -> create(at.index(m.start()), at.index(m.end()), candidates(m))).toArray();
+        return found.masks().stream()
+                .map(m -> create(at.index(m.start()), at.index(m.end()), candidates(m)))
+                .toArray();
     }
 
     private static Object candidates(Mask mask) {
@@ -83,7 +102,8 @@ enum Result {
 
     private static Object vector(Prediction found, CodePoints at) {
         float[] vector = found.embedding();
-        return Vectors.dense(IntStream.range(0, vector.length).mapToDouble(i -> vector[i]).toArray());
+        return Vectors.dense(
+                IntStream.range(0, vector.length).mapToDouble(i -> vector[i]).toArray());
     }
 
     private static Object tokens(Prediction found, CodePoints at) {
@@ -103,7 +123,10 @@ enum Result {
         }
 
         int index(int offset) {
-            points += offset >= chars ? text.codePointCount(chars, offset) : -text.codePointCount(offset, chars);
+            points +=
+                    offset >= chars
+                            ? text.codePointCount(chars, offset)
+                            : -text.codePointCount(offset, chars);
             chars = offset;
             return points;
         }

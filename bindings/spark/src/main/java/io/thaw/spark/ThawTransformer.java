@@ -3,7 +3,7 @@ package io.thaw.spark;
 import static org.apache.spark.sql.functions.col;
 
 import io.thaw.Model;
-import java.util.Arrays;
+
 import org.apache.spark.ml.Transformer;
 import org.apache.spark.ml.param.IntParam;
 import org.apache.spark.ml.param.Param;
@@ -22,6 +22,8 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.types.StringType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
+
+import java.util.Arrays;
 
 /**
  * Adds a column with a model's prediction for each row's text.
@@ -50,7 +52,12 @@ public final class ThawTransformer extends Transformer implements MLWritable {
         inputCol = new Param<>(uid, "inputCol", "the column of texts, or of questions");
         pairCol = new Param<>(uid, "pairCol", "the column of second texts, or of contexts");
         outputCol = new Param<>(uid, "outputCol", "the column to add");
-        batchSize = new IntParam(uid, "batchSize", "the rows that a task holds at once", ParamValidators.gt(0));
+        batchSize =
+                new IntParam(
+                        uid,
+                        "batchSize",
+                        "the rows that a task holds at once",
+                        ParamValidators.gt(0));
         setDefault(inputCol, "text");
         setDefault(outputCol, "prediction");
         setDefault(batchSize, 256);
@@ -148,10 +155,14 @@ public final class ThawTransformer extends Transformer implements MLWritable {
         if (isSet(pairCol)) {
             textIndex(schema, pairCol);
         } else if (model().result == Result.ANSWER) {
-            throw new IllegalArgumentException("the model answers questions: name the column of contexts with setPairCol");
+            throw new IllegalArgumentException(
+                    "the model answers questions: name the column of contexts with setPairCol");
         }
         if (Arrays.stream(schema.fieldNames()).anyMatch(getOutputCol()::equalsIgnoreCase)) {
-            throw new IllegalArgumentException("there is already a column " + getOutputCol() + ": name another with setOutputCol");
+            throw new IllegalArgumentException(
+                    "there is already a column "
+                            + getOutputCol()
+                            + ": name another with setOutputCol");
         }
         return schema.add(getOutputCol(), model().result.type);
     }
@@ -160,7 +171,11 @@ public final class ThawTransformer extends Transformer implements MLWritable {
         StructField field = schema.apply(getOrDefault(column));
         if (!(field.dataType() instanceof StringType)) {
             throw new IllegalArgumentException(
-                    column.name() + " must hold strings, but " + field.name() + " is " + field.dataType().simpleString());
+                    column.name()
+                            + " must hold strings, but "
+                            + field.name()
+                            + " is "
+                            + field.dataType().simpleString());
         }
         return schema.fieldIndex(field.name());
     }
@@ -170,8 +185,9 @@ public final class ThawTransformer extends Transformer implements MLWritable {
         StructType from = dataset.schema();
         StructType to = transformSchema(from);
         int pair = isSet(pairCol) ? textIndex(from, pairCol) : Predictor.NO_PAIR;
-        Predictor predictor = new Predictor(model(), textIndex(from, inputCol), pair, getBatchSize());
-        model().ship(dataset.sparkSession().sparkContext());
+        Predictor predictor =
+                new Predictor(model(), textIndex(from, inputCol), pair, getBatchSize());
+        model().ship(dataset.sparkSession());
         return map(dataset.toDF(), predictor, to);
     }
 
@@ -192,7 +208,8 @@ public final class ThawTransformer extends Transformer implements MLWritable {
 
     ModelFile model() {
         if (model == null) {
-            throw new IllegalStateException("this stage has no model: make it with ThawTransformer.of");
+            throw new IllegalStateException(
+                    "this stage has no model: make it with ThawTransformer.of");
         }
         return model;
     }

@@ -3,8 +3,13 @@ package io.thaw.spark;
 import static io.thaw.spark.LocalSpark.MODELS;
 import static io.thaw.spark.LocalSpark.ROOT;
 import static io.thaw.spark.LocalSpark.SPARK;
+
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 import java.io.IOException;
 import java.net.URL;
@@ -15,16 +20,15 @@ import java.util.Collections;
 import java.util.EnumSet;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+
 import javax.tools.ToolProvider;
-import org.apache.spark.sql.SparkSession;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
 class DocsTest {
     private static final String OPENING =
-            "import io.thaw.*; import io.thaw.Model; import io.thaw.spark.*; import org.apache.spark.ml.*;"
-                    + " import org.apache.spark.ml.clustering.*; import org.apache.spark.sql.*;"
-                    + " public class Page { public static void run(SparkSession spark, String folder) throws Exception {\n";
+            "import io.thaw.*; import io.thaw.Model; import io.thaw.spark.*; import"
+                + " org.apache.spark.ml.*; import org.apache.spark.ml.clustering.*; import"
+                + " org.apache.spark.sql.*; public class Page { public static void run(SparkSession"
+                + " spark, String folder) throws Exception {\n";
 
     private static String page() throws IOException {
         return String.join("\n", Files.readAllLines(ROOT.resolve("docs/spark.md")));
@@ -34,7 +38,8 @@ class DocsTest {
     @Test
     void theExamplesRun(@TempDir Path folder) throws Exception {
         StringBuilder body = new StringBuilder();
-        for (Matcher block = Pattern.compile("(?s)```java\n(.*?)```").matcher(page()); block.find(); ) {
+        for (Matcher block = Pattern.compile("(?s)```java\n(.*?)```").matcher(page());
+                block.find(); ) {
             body.append(block.group(1));
         }
         String program =
@@ -42,9 +47,23 @@ class DocsTest {
                         .replace("hf:dslim/bert-base-NER", MODELS + "/tagger")
                         .replace("hf:sentence-transformers/all-MiniLM-L6-v2", MODELS + "/embedder");
         Path source = Files.write(folder.resolve("Page.java"), Collections.singleton(program));
-        assertEquals(0, ToolProvider.getSystemJavaCompiler().run(null, null, null, "-proc:none", "-encoding", "UTF-8", source.toString()));
-        try (URLClassLoader loader = new URLClassLoader(new URL[] {folder.toUri().toURL()}, getClass().getClassLoader())) {
-            loader.loadClass("Page").getMethod("run", SparkSession.class, String.class).invoke(null, SPARK, folder.toString());
+        assertEquals(
+                0,
+                ToolProvider.getSystemJavaCompiler()
+                        .run(
+                                null,
+                                null,
+                                null,
+                                "-proc:none",
+                                "-encoding",
+                                "UTF-8",
+                                source.toString()));
+        try (URLClassLoader loader =
+                new URLClassLoader(
+                        new URL[] {folder.toUri().toURL()}, getClass().getClassLoader())) {
+            loader.loadClass("Page")
+                    .getMethod("run", SparkSession.class, String.class)
+                    .invoke(null, SPARK, folder.toString());
         }
         assertTrue(Files.isDirectory(folder.resolve("topics/stages")));
     }

@@ -1,8 +1,9 @@
 package io.thaw.spark;
 
+import org.apache.spark.sql.SparkSession;
+
 import java.nio.file.Path;
 import java.nio.file.Paths;
-import org.apache.spark.sql.SparkSession;
 
 /** What the tests share: one session in this JVM, and the small models. */
 final class LocalSpark {

@@ -3,22 +3,18 @@ package io.thaw.spark;
 import static io.thaw.spark.LocalSpark.MODELS;
 import static io.thaw.spark.LocalSpark.SPARK;
 import static io.thaw.spark.LocalSpark.stage;
+
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+
 import io.thaw.LoadOptions;
 import io.thaw.Model;
 import io.thaw.Pooling;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.Collections;
-import java.util.List;
+
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.types.StructType;
@@ -26,6 +22,14 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
 
 /** Each task's column, against the answers of transformers or, where it has none, the command's. */
 class ResultTest {
@@ -43,10 +47,13 @@ class ResultTest {
         "masked,     text,     ,          /prediction/0/candidates",
         "embedder,   text,     ,          /prediction/values"
     })
-    void agreesWithTransformers(String model, String text, String pair, String place) throws IOException {
+    void agreesWithTransformers(String model, String text, String pair, String place)
+            throws IOException {
         List<Row> rows = new ArrayList<>();
         List<JsonNode> wanted = new ArrayList<>();
-        for (JsonNode known : JSON.readTree(MODELS.resolve(model + ".expected.json").toFile()).get("predictions")) {
+        for (JsonNode known :
+                JSON.readTree(MODELS.resolve(model + ".expected.json").toFile())
+                        .get("predictions")) {
             JsonNode row = known.get("row");
             if (row.size() == (pair == null ? 1 : 2)) {
                 rows.add(RowFactory.create(row.get(text).asText(), row.path(pair).textValue()));
@@ -54,7 +61,8 @@ class ResultTest {
                 wanted.add(fields.size() == 1 ? fields.elements().next() : fields);
             }
         }
-        List<JsonNode> got = predict(pair == null ? stage(model) : stage(model).setPairCol("pair"), rows);
+        List<JsonNode> got =
+                predict(pair == null ? stage(model) : stage(model).setPairCol("pair"), rows);
         assertFalse(got.isEmpty());
         for (int i = 0; i < rows.size(); i++) {
             assertAgrees(wanted.get(i), got.get(i).at(place));
@@ -69,10 +77,15 @@ class ResultTest {
 
     @Test
     void aRegressionGivesItsNumber() throws Exception {
-        Path data = Files.write(scratch.resolve("data.csv"), Arrays.asList("text,label", "good,1.5", "bad,0.25"));
+        Path data =
+                Files.write(
+                        scratch.resolve("data.csv"),
+                        Arrays.asList("text,label", "good,1.5", "bad,0.25"));
         Path model = scratch.resolve("model.thaw");
         thaw("train", MODELS.resolve("tagger"), "--task", "regress", "--data", data, "-o", model);
-        assertAgrees(thaw("predict", "--json", model).get("value"), predict(ThawTransformer.of(model.toString())));
+        assertAgrees(
+                thaw("predict", "--json", model).get("value"),
+                predict(ThawTransformer.of(model.toString())));
     }
 
     @Test
@@ -80,7 +93,8 @@ class ResultTest {
         Path folder = MODELS.resolve("embedder");
         JsonNode wanted = thaw("predict", "--json", folder, "--pooling", "none", "--max-tokens", 5);
         JsonNode got;
-        try (Model model = Model.load(folder, new LoadOptions().pooling(Pooling.NONE).maxTokens(5))) {
+        try (Model model =
+                Model.load(folder, new LoadOptions().pooling(Pooling.NONE).maxTokens(5))) {
             got = predict(ThawTransformer.of(model));
         }
         assertEquals(5, got.size());
@@ -93,13 +107,17 @@ class ResultTest {
     }
 
     private static JsonNode predict(ThawTransformer stage) throws IOException {
-        return predict(stage, Collections.singletonList(RowFactory.create(TEXT, null))).get(0).get("prediction");
+        return predict(stage, Collections.singletonList(RowFactory.create(TEXT, null)))
+                .get(0)
+                .get("prediction");
     }
 
-    private static List<JsonNode> predict(ThawTransformer stage, List<Row> rows) throws IOException {
+    private static List<JsonNode> predict(ThawTransformer stage, List<Row> rows)
+            throws IOException {
         StructType schema = StructType.fromDDL("text string, pair string");
         List<JsonNode> answers = new ArrayList<>();
-        for (String line : stage.transform(SPARK.createDataFrame(rows, schema)).toJSON().collectAsList()) {
+        for (String line :
+                stage.transform(SPARK.createDataFrame(rows, schema)).toJSON().collectAsList()) {
             answers.add(JSON.readTree(line));
         }
         return answers;
@@ -119,7 +137,8 @@ class ResultTest {
     /** An object may hold more fields than are wanted. */
     private static void assertAgrees(JsonNode wanted, JsonNode got) {
         if (wanted.isObject()) {
-            wanted.fieldNames().forEachRemaining(name -> assertAgrees(wanted.get(name), got.path(name)));
+            wanted.fieldNames()
+                    .forEachRemaining(name -> assertAgrees(wanted.get(name), got.path(name)));
         } else if (wanted.isArray()) {
             assertTrue(got.isArray() && got.size() == wanted.size(), () -> got + ", not " + wanted);
             for (int i = 0; i < wanted.size(); i++) {

@@ -4,6 +4,7 @@ import static io.thaw.spark.LocalSpark.MODELS;
 import static io.thaw.spark.LocalSpark.ROOT;
 import static io.thaw.spark.LocalSpark.SPARK;
 import static io.thaw.spark.LocalSpark.stage;
+
 import static org.apache.spark.sql.functions.col;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -14,12 +15,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.thaw.Model;
 import io.thaw.SaveOptions;
 import io.thaw.ThawException;
-import java.io.IOException;
-import java.nio.file.Path;
-import java.util.Arrays;
-import java.util.List;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeoutException;
+
 import org.apache.spark.SparkException;
 import org.apache.spark.TaskEndReason;
 import org.apache.spark.TaskKilled;
@@ -33,11 +29,21 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.api.io.TempDir;
 
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeoutException;
+
 class ThawTransformerTest {
     /** Rows in three partitions, with lone nulls and a run of them that is longer than a batch. */
     private static Dataset<Row> texts() {
         return SPARK.range(0, 60, 1, 3)
-                .selectExpr("id", "if(id % 7 = 0 or id between 20 and 30, null, repeat('Anna ', int(id % 9))) as text");
+                .selectExpr(
+                        "id",
+                        "if(id % 7 = 0 or id between 20 and 30, null, repeat('Anna ', int(id % 9)))"
+                            + " as text");
     }
 
     @Test
@@ -51,7 +57,10 @@ class ThawTransformerTest {
                 if (row.isNullAt(1)) {
                     assertNull(row.get(2));
                 } else {
-                    assertEquals(model.predict(row.getString(1)).score(), row.getStruct(2).getFloat(1), 1e-6);
+                    assertEquals(
+                            model.predict(row.getString(1)).score(),
+                            row.getStruct(2).getFloat(1),
+                            1e-6);
                 }
             }
         }
@@ -60,7 +69,8 @@ class ThawTransformerTest {
     @Test
     void aNullPairGivesNullAndAnEmptyContextNoAnswer() {
         Dataset<Row> questions = SPARK.sql("SELECT 'Who?' text, explode(array(null, '')) context");
-        List<Row> rows = stage("answerer").setPairCol("context").transform(questions).collectAsList();
+        List<Row> rows =
+                stage("answerer").setPairCol("context").transform(questions).collectAsList();
         assertNull(rows.get(0).get(2));
         assertEquals("", rows.get(1).getStruct(2).getString(0));
     }
@@ -68,9 +78,12 @@ class ThawTransformerTest {
     @Test
     void otherColumnsPassUnchanged() {
         Dataset<Row> rows =
-                SPARK.sql("SELECT 'a' text, date'1500-01-02' `a.b`, 1.50 twin, map(1, array(x'00ff')) twin, interval 1 day i,"
- + " array(named_struct('n', 1, 'i', interval 2 year)) deep")
-                        .withColumn("i", col("i").as("i", Metadata.fromJson("{\"unit\": \"days\"}")));
+                SPARK.sql(
+                                "SELECT 'a' text, date'1500-01-02' `a.b`, 1.50 twin, map(1,"
+                                    + " array(x'00ff')) twin, interval 1 day i,"
+                                    + " array(named_struct('n', 1, 'i', interval 2 year)) deep")
+                        .withColumn(
+                                "i", col("i").as("i", Metadata.fromJson("{\"unit\": \"days\"}")));
         ThawTransformer stage = stage("tagger");
         Dataset<Row> out = stage.transform(rows);
         assertEquals(stage.transformSchema(rows.schema()).json(), out.schema().json());
@@ -113,14 +126,36 @@ class ThawTransformerTest {
 
     @Test
     void mistakesAreNamed() {
-        assertRefuses(IllegalArgumentException.class, "body", () -> stage("tagger").setInputCol("body").transform(texts()));
-        assertRefuses(IllegalArgumentException.class, "id is bigint", () -> stage("tagger").setInputCol("id").transform(texts()));
-        assertRefuses(IllegalArgumentException.class, "setOutputCol", () -> stage("tagger").setOutputCol("ID").transform(texts()));
-        assertRefuses(IllegalArgumentException.class, "setPairCol", () -> stage("answerer").transform(texts()));
-        assertRefuses(IllegalArgumentException.class, "batchSize", () -> stage("tagger").setBatchSize(0));
-        assertRefuses(IllegalStateException.class, "no model", () -> new ThawTransformer("model.thaw").transform(texts()));
-        assertRefuses(ThawException.class, "vocab", () -> ThawTransformer.of(ROOT + "/tests/fixtures/frozen/tagger.pb"));
-        assertRefuses(SparkException.class, "[MASK]", () -> stage("masked").transform(texts().coalesce(1)).collectAsList());
+        assertRefuses(
+                IllegalArgumentException.class,
+                "body",
+                () -> stage("tagger").setInputCol("body").transform(texts()));
+        assertRefuses(
+                IllegalArgumentException.class,
+                "id is bigint",
+                () -> stage("tagger").setInputCol("id").transform(texts()));
+        assertRefuses(
+                IllegalArgumentException.class,
+                "setOutputCol",
+                () -> stage("tagger").setOutputCol("ID").transform(texts()));
+        assertRefuses(
+                IllegalArgumentException.class,
+                "setPairCol",
+                () -> stage("answerer").transform(texts()));
+        assertRefuses(
+                IllegalArgumentException.class, "batchSize", () -> stage("tagger").setBatchSize(0));
+        assertRefuses(
+                IllegalStateException.class,
+                "no model",
+                () -> new ThawTransformer("model.thaw").transform(texts()));
+        assertRefuses(
+                ThawException.class,
+                "vocab",
+                () -> ThawTransformer.of(ROOT + "/tests/fixtures/frozen/tagger.pb"));
+        assertRefuses(
+                SparkException.class,
+                "[MASK]",
+                () -> stage("masked").transform(texts().coalesce(1)).collectAsList());
     }
 
     @Test
@@ -132,7 +167,8 @@ class ThawTransformerTest {
 
         Dataset<Row> books = SPARK.range(0, 256, 1, 1).selectExpr("repeat('a ', 50000) as text");
         CompletableFuture<TaskEndReason> end = nextTaskEnd();
-        CompletableFuture<?> job = CompletableFuture.runAsync(stage.transform(books)::collectAsList);
+        CompletableFuture<?> job =
+                CompletableFuture.runAsync(stage.transform(books)::collectAsList);
         while (!isInsideThaw()) {
             assertFalse(job.isDone());
             Thread.sleep(20);
@@ -158,14 +194,20 @@ class ThawTransformerTest {
 
     private static boolean isInsideThaw() {
         return Thread.getAllStackTraces().values().stream()
-                .anyMatch(stack -> stack.length > 0 && stack[0].isNativeMethod() && stack[0].getClassName().startsWith("io.thaw."));
+                .anyMatch(
+                        stack ->
+                                stack.length > 0
+                                        && stack[0].isNativeMethod()
+                                        && stack[0].getClassName().startsWith("io.thaw."));
     }
 
     private static void assertSameAnswers(ThawTransformer wanted, ThawTransformer got) {
-        assertEquals(wanted.transform(texts()).collectAsList(), got.transform(texts()).collectAsList());
+        assertEquals(
+                wanted.transform(texts()).collectAsList(), got.transform(texts()).collectAsList());
     }
 
-    private static void assertRefuses(Class<? extends Exception> kind, String words, Executable call) {
+    private static void assertRefuses(
+            Class<? extends Exception> kind, String words, Executable call) {
         String message = assertThrows(kind, call).getMessage();
         assertTrue(message.contains(words), message);
     }
