@@ -10,6 +10,7 @@ commands:
   sources    one model as a frozen graph, a SavedModel and a folder; has a --help of its own
   strip      stripping a checkpoint; likewise
   serve      the server under wrk, beside `thaw predict`; likewise
+  bindings   what Java and Python add to a call; likewise
 
 A run replaces the saved figures that it measures again, and reports on all.
 """

@@ -1,0 +1,1 @@
+"""What the Java and Python bindings add to a call."""
