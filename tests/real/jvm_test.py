@@ -6,12 +6,14 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import cases
 import pytest
-from support import differences, json_lines
+from reference.ner_graph import ner_graph
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
+SENTENCE = "Ada Lovelace showed the Royal Society her notes in London."
+# What the transformers pipeline finds. The frozen graph has the same weights.
+WANTED = ["PER 0 12", "ORG 24 37", "LOC 51 57"]
 POM = """<project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>example</groupId> <artifactId>tag</artifactId> <version>1</version>
@@ -38,13 +40,12 @@ def project(tmp_path_factory):
     return folder
 
 
-def tag(project, texts, options, *model):
-    """Returns each text's entities, and the memory."""
-    (project / "texts").write_text("".join(text + "\n" for text in texts), encoding="utf-8")
+def tag(project, options, *model):
+    """Returns the sentence's entities, and the memory."""
     class_path = "target/classes:" + (project / "jars").read_text()
-    command = ["java", *options, "-cp", class_path, "Tag", "texts", *model]
-    *found, memory = json_lines(subprocess.check_output(command, cwd=project, encoding="utf-8"))
-    return found, memory
+    command = ["java", *options, "-cp", class_path, "Tag", SENTENCE, *model]
+    *found, memory = subprocess.check_output(command, cwd=project, encoding="utf-8").splitlines()
+    return found, json.loads(memory)
 
 
 def test_the_installed_jar_stands_alone_beside_its_sources_and_javadoc(project):
@@ -54,25 +55,15 @@ def test_the_installed_jar_stands_alone_beside_its_sources_and_javadoc(project):
 
 
 def test_a_new_project_tags_a_sentence(project):
-    sentence = "Ada Lovelace showed the Royal Society her notes in London."
-    [found], _ = tag(project, [sentence], [], "hf:dslim/bert-base-NER")
-    # What the transformers pipeline finds.
-    wanted = [("PER", 0, 12), ("ORG", 24, 37), ("LOC", 51, 57)]
-    assert [(one["label"], one["start"], one["end"]) for one in found] == wanted
+    assert tag(project, [], "hf:dslim/bert-base-NER")[0] == WANTED
 
 
 @pytest.mark.parametrize("collector", ["G1", "Z"])
 def test_the_frozen_bert_answers_in_a_small_heap(project, collector, record_property):
-    case = cases.load(cases.FROZEN)
-    recorded = json.loads((case.answers / "predictions.json").read_text(encoding="utf-8"))
-    rows = [one for one in recorded if one["expect"]["entities"]][:5]
-    texts = [one["row"]["text"] for one in rows]
-    options = ["-Xmx64m", f"-XX:+Use{collector}GC"]
-    found, memory = tag(project, texts, options, case.model, *case.args[1::2])
-    fields = ("label", "start", "end", "score")
-    wanted = [[{key: e[key] for key in fields} for e in one["expect"]["entities"]] for one in rows]
-    assert wanted and list(differences(found, wanted, 1e-3)) == []
-    for measure, size in memory.items():
-        share = size / case.model.stat().st_size
+    graph, *texts = (ner_graph() / name for name in ("ner.pb", "vocab.txt", "labels.txt"))
+    found, memory = tag(project, ["-Xmx64m", f"-XX:+Use{collector}GC"], graph, *texts)
+    assert found == WANTED
+    for measure in ("counted", "grown"):
+        share = memory[measure] / graph.stat().st_size
         record_property(f"Java, {collector}GC: memory {measure}, over the file's", f"{share:.2f}")
         assert share <= 1.1

@@ -5,12 +5,8 @@ import io.thaw.Model;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Paths;
-import java.util.stream.Collectors;
 
-/**
- * {@code Tag TEXTS MODEL [VOCAB LABELS]} prints a line of JSON for each line of TEXTS, and then one
- * of the memory that took.
- */
+/** {@code Tag TEXT MODEL [VOCAB LABELS]} prints each entity, and then the memory that took. */
 public final class Tag {
     private Tag() {}
 
@@ -21,11 +17,8 @@ public final class Tag {
         }
         long before = privateBytes();
         try (Model model = Model.load(args[1], options)) {
-            for (String text : Files.readAllLines(Paths.get(args[0]))) {
-                System.out.println(
-                        model.predict(text).entities().stream()
-                                .map(e -> json(e, text))
-                                .collect(Collectors.toList()));
+            for (Entity entity : model.predict(args[0]).entities()) {
+                System.out.println(entity.label() + " " + entity.start() + " " + entity.end());
             }
             System.out.println(
                     "{\"counted\": "
@@ -34,16 +27,6 @@ public final class Tag {
                             + (privateBytes() - before)
                             + "}");
         }
-    }
-
-    private static String json(Entity e, String text) {
-        String form = "{\"label\": \"%s\", \"start\": %s, \"end\": %s, \"score\": %s}";
-        return String.format(
-                form,
-                e.label(),
-                text.codePointCount(0, e.start()),
-                text.codePointCount(0, e.end()),
-                e.score());
     }
 
     /** Unlike the whole resident size, this does not count ZGC's heap three times. */

@@ -23,6 +23,7 @@ final class Jvm {
         command.add(Paths.get(System.getProperty("java.home"), "bin", "java").toString());
         command.addAll(Arrays.asList("-cp", System.getProperty("java.class.path")));
         command.add("-Dthaw.root=" + Fixtures.ROOT);
+        command.add("-Xrs"); // Or -Xcheck:jni warns that a background job ignores SIGINT.
         if (version() >= 24) {
             command.add("--enable-native-access=ALL-UNNAMED");
         }
