@@ -16,9 +16,13 @@ bool read_examples(void *options, const field *f, call *c, PyObject *value) {
 }
 
 #define OPTIONS thaw_examples_options
-static const field file_fields[] = {{PLAIN(text_column)},    {PLAIN(pair_column)},
-                                    {PLAIN(label_column)},   {POSITIVE(limit)},
-                                    {PLAIN(for_evaluation)}, {0}};
+static const field file_fields[] = {{PLAIN(text_column)},
+                                    {PLAIN(pair_column)},
+                                    {PLAIN(label_column)},
+                                    {POSITIVE(limit)},
+                                    {PLAIN(for_evaluation)},
+                                    {PLAIN(encoding)},
+                                    {0}};
 #undef OPTIONS
 
 static PyObject *examples_read(PyObject *Py_UNUSED(module), PyObject *args) {

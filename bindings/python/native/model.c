@@ -171,6 +171,8 @@ static const field open_fields[] = {
     {CHOICE(precision, precision_names)},
     {PATH(weights)},
     {PATH(repository)},
+    {PLAIN(vocab_encoding)},
+    {PLAIN(labels_encoding)},
     {0},
 };
 #undef OPTIONS

@@ -202,3 +202,18 @@ def test_layers_on_an_encoder(base):
         "home",
         "pet",
     ]
+
+
+def test_each_file_has_its_own_encoding(base, tmp_path):
+    data, labels, vocab = (tmp_path / name for name in ("a.csv", "labels.txt", "vocab.txt"))
+    data.write_text("text;label\ngood;très\ncafé;bof\n", "cp1252")
+    labels.write_text("bof\nméchant\ntrès\n", "cp1252")
+    vocab.write_text("[UNK]\n[CLS]\n[SEP]\nœ\n", "utf-16")
+    with pytest.raises(thaw.DataError, match="line 2"):
+        thaw.Examples.read(data)
+    want = losses(base.compile(), [("good", "très"), ("café", "bof")])
+    assert losses(base.compile(), thaw.Examples.read(data, encoding="cp1252")) == want
+    model = thaw.Model.load(CLASSIFIER, labels=labels, labels_encoding="cp1252")
+    assert list(model.labels) == ["bof", "méchant", "très"]
+    tokenizer = thaw.Tokenizer.load(vocab, vocab_encoding="utf-16", casing="keep")
+    assert tokenizer.tokenize("œ").ids == [1, 3, 2]

@@ -98,18 +98,21 @@ class Examples(Resource, Sized):
         text_column: str | None = None,
         pair_column: str | None = None,
         label_column: str | None = None,
+        encoding: str | None = None,
         limit: int | None = None,
         for_evaluation: bool = False,
         notice: OnNotice | None = None,
     ) -> Examples:
         """Reads CSV, TSV, JSON lines, CoNLL, TFRecords or `.npz`, gzipped or not.
 
+        `encoding` is a name that iconv knows, such as "cp1252"; by default UTF-8.
         Of a `.npz` with several parts, `for_evaluation` takes `x_test` and not `x_train`.
         """
         options = {
             "text_column": text_column,
             "pair_column": pair_column,
             "label_column": label_column,
+            "encoding": encoding,
             "limit": limit,
             "for_evaluation": for_evaluation,
         }

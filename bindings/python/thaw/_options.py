@@ -38,6 +38,8 @@ class LoadOptions(TypedDict, total=False):
     vocab: StrPath | None
     casing: Casing | None
     labels: StrPath | None
+    vocab_encoding: str | None
+    labels_encoding: str | None
     task: Task | None
     ids_input: str | None
     mask_input: str | None

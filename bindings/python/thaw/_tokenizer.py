@@ -41,6 +41,7 @@ class Tokenizer(Resource):
         source: StrPath,
         *,
         vocab: StrPath | None = None,
+        vocab_encoding: str | None = None,
         casing: Casing | None = None,
         base: StrPath | None = None,
         repository: StrPath | None = None,
@@ -49,7 +50,13 @@ class Tokenizer(Resource):
         cancel: Cancel | None = None,
     ) -> Tokenizer:
         """Opens a vocabulary file, or a model's tokenizer without fetching its weights."""
-        options = {"vocab": vocab, "casing": casing, "base": base, "repository": repository}
+        options = {
+            "vocab": vocab,
+            "vocab_encoding": vocab_encoding,
+            "casing": casing,
+            "base": base,
+            "repository": repository,
+        }
         return cls(native.tokenizer_open(source, options, Hooks(notice, cancel, progress)))
 
     def tokenize(self, text: str, pair: str | None = None) -> Tokens:

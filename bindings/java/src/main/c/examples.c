@@ -19,6 +19,7 @@ JNI_METHOD(jlong, NativeExamples, read, jbyteArray path, jobject options, jboole
     how.text_column = jni_string_field(&c, options, "textColumn");
     how.pair_column = jni_string_field(&c, options, "pairColumn");
     how.label_column = jni_string_field(&c, options, "labelColumn");
+    how.encoding = jni_string_field(&c, options, "encoding");
     how.limit = (size_t)jni_int_field(&c, options, "limit");
     how.for_evaluation = for_evaluation;
     how.notice = jni_notice;

@@ -19,6 +19,8 @@ thaw_open_options jni_open_options(jni_call *c, jobject load_options) {
     o.precision = (thaw_precision)jni_int_field(c, load_options, "precision");
     o.weights = jni_string_field(c, load_options, "weights");
     o.repository = jni_string_field(c, load_options, "repository");
+    o.vocab_encoding = jni_string_field(c, load_options, "vocabEncoding");
+    o.labels_encoding = jni_string_field(c, load_options, "labelsEncoding");
     o.notice = jni_notice;
     o.progress = jni_progress;
     o.cancelled = jni_cancelled;

@@ -1,5 +1,7 @@
 package io.thaw;
 
+import java.nio.charset.Charset;
+
 /**
  * How to read a file of examples. A column is a header, a JSON key, a feature, an array, or a CoNLL
  * column's number from 1; by default the usual names are looked for. Each method changes this
@@ -10,6 +12,7 @@ public final class ExamplesOptions {
     private byte[] textColumn;
     private byte[] pairColumn;
     private byte[] labelColumn;
+    private byte[] encoding;
     private int limit;
 
     /** Starts with nothing set. */
@@ -19,6 +22,7 @@ public final class ExamplesOptions {
         textColumn = other.textColumn;
         pairColumn = other.pairColumn;
         labelColumn = other.labelColumn;
+        encoding = other.encoding;
         limit = other.limit;
     }
 
@@ -37,6 +41,12 @@ public final class ExamplesOptions {
     /** Names the column of labels, tags or targets. */
     public ExamplesOptions labelColumn(String name) {
         this.labelColumn = Utf8.name(name, "labelColumn");
+        return this;
+    }
+
+    /** Sets the encoding of a text file; by default UTF-8. */
+    public ExamplesOptions encoding(Charset encoding) {
+        this.encoding = Utf8.name(encoding.name(), "encoding");
         return this;
     }
 

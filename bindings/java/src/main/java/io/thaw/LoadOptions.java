@@ -3,6 +3,7 @@ package io.thaw;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.charset.Charset;
 import java.nio.file.Path;
 import java.util.Objects;
 import java.util.function.Consumer;
@@ -19,6 +20,8 @@ public final class LoadOptions implements Cloneable {
     // Read by C.
     private byte[] vocab;
     private byte[] labels;
+    private byte[] vocabEncoding;
+    private byte[] labelsEncoding;
     private byte[] idsInput;
     private byte[] maskInput;
     private byte[] segmentsInput;
@@ -83,6 +86,18 @@ public final class LoadOptions implements Cloneable {
     /** As {@link #labels(Path)}, from a stream, which is read now and is not closed. */
     public LoadOptions labels(InputStream stream) {
         labelsContent = readAll(stream);
+        return this;
+    }
+
+    /** Sets the encoding of the vocabulary's file; by default UTF-8. */
+    public LoadOptions vocabEncoding(Charset encoding) {
+        this.vocabEncoding = Utf8.name(encoding.name(), "vocabEncoding");
+        return this;
+    }
+
+    /** Sets the encoding of the file of labels; by default UTF-8. */
+    public LoadOptions labelsEncoding(Charset encoding) {
+        this.labelsEncoding = Utf8.name(encoding.name(), "labelsEncoding");
         return this;
     }
 

@@ -11,6 +11,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 import java.io.IOException;
+import java.nio.charset.Charset;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.Paths;
@@ -218,6 +220,34 @@ class TrainerTest {
                 Arrays.asList(
                         Example.pair("film", "good", "yes"), Example.pair("café", "bad", "no"));
         assertArrayEquals(losses(Examples.of(rows)), losses(Examples.file(file, columns)));
+    }
+
+    @Test
+    void eachFileHasItsOwnEncoding() throws IOException {
+        Charset windows = Charset.forName("windows-1252");
+        List<String> table = Arrays.asList("text;label", "good;très", "café;bof");
+        Path file = Files.write(folder.resolve("rows.csv"), table, windows);
+        List<Example> rows =
+                Arrays.asList(Example.text("good", "très"), Example.text("café", "bof"));
+        assertArrayEquals(
+                losses(Examples.of(rows)),
+                losses(Examples.file(file, new ExamplesOptions().encoding(windows))));
+
+        List<String> names = Arrays.asList("bof", "méchant", "très");
+        List<String> tokens = Files.readAllLines(Fixtures.path("vocab.txt"));
+        LoadOptions options =
+                new LoadOptions()
+                        .labels(Files.write(folder.resolve("labels.txt"), names, windows))
+                        .labelsEncoding(windows)
+                        .vocab(
+                                Files.write(
+                                        folder.resolve("vocab.txt"),
+                                        tokens,
+                                        StandardCharsets.UTF_16))
+                        .vocabEncoding(StandardCharsets.UTF_16);
+        try (Model model = Model.load(Fixtures.path("frozen/classifier.pb"), options)) {
+            assertEquals(names, model.labels());
+        }
     }
 
     @Test
