@@ -153,6 +153,7 @@ static thaw_status push(row_step *step, void *state, const row_settings *setting
     }
     if (s->delivered || is_comment(s, line, &l))
         return THAW_OK;
+    TRY(line_refuse_cr(line, err));
     thaw_status status = add_word(s, settings, &l, line->number, err);
     if (status != THAW_OK)
         error_prefix(err, "line %" PRIu64, line->number);

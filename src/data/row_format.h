@@ -43,6 +43,9 @@ bool conll_has_tag(const text_line *line);
 /* Whether the line holds nothing but spaces and the characters of `filler`. */
 bool line_is_blank(const text_line *line, const char *filler);
 
+/* For a line in which a CR cannot be text, and would make many rows pass for its columns. */
+thaw_status line_refuse_cr(const text_line *line, thaw_error *err);
+
 #define FAIL_LINE(err, line, ...)                                                                  \
     (error_set((err), THAW_ERROR_DATA, __VA_ARGS__), error_prefix((err), "line %" PRIu64, (line)), \
      THAW_ERROR_DATA)

@@ -17,7 +17,7 @@ struct thaw_rows {
     text_line line;
     row_step step;
     bool waiting; /* `step` holds a row that the caller has not had. */
-    bool ended;
+    bool ended, told_of_cr;
     thaw_error fault;
 };
 
@@ -26,6 +26,18 @@ bool line_is_blank(const text_line *line, const char *filler) {
         if (line->text[i] != ' ' && !(line->text[i] && strchr(filler, line->text[i])))
             return false;
     return true;
+}
+
+static bool holds_cr(const text_line *line) {
+    return line->text && memchr(line->text, '\r', line->size);
+}
+
+thaw_status line_refuse_cr(const text_line *line, thaw_error *err) {
+    if (!holds_cr(line))
+        return THAW_OK;
+    return FAIL_LINE(
+        err, line->number,
+        "some lines end in CR and others in LF; save the file with one kind of line ending");
 }
 
 /* Every line is a row, a blank one too, so that a program that sends n lines gets n answers. */
@@ -119,6 +131,15 @@ static thaw_status choose_format(thaw_rows *r, thaw_error *err) {
     return r->state ? THAW_OK : arena_fail(&r->memory, err);
 }
 
+static void tell_of_cr(thaw_rows *r) {
+    if (r->told_of_cr || !holds_cr(&r->line))
+        return;
+    r->told_of_cr = true;
+    report_notice(&r->settings.reporter,
+                  "%s: line %" PRIu64 " holds a CR, which ends no line in a file that has LFs",
+                  r->settings.name, r->line.number);
+}
+
 /* Reads until there is a row, or the end, or, unless `wait`, until that would mean waiting. */
 static thaw_status advance(thaw_rows *r, bool wait, thaw_error *err) {
     while (!r->waiting && !r->ended) {
@@ -132,6 +153,7 @@ static thaw_status advance(thaw_rows *r, bool wait, thaw_error *err) {
             TRY(choose_format(r, err));
         r->step = (row_step){0};
         TRY(r->format->push(&r->step, r->state, &r->settings, &r->line, err));
+        tell_of_cr(r);
         r->waiting = r->step.row.line > 0;
         r->ended = !r->line.text;
     }

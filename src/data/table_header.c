@@ -111,16 +111,17 @@ thaw_status header_search_push(table_header *header, header_search *search, cell
         return search->titles > MAX_TITLE_LINES ? give_up(search, settings, err) : THAW_OK;
     }
     /* A title is narrower than its table. Otherwise this is a row with a header's word in it. */
-    if (search->widest > 1 && search->widest >= r.filled)
-        return give_up(search, settings, err);
+    if (search->widest > 1 && search->widest >= r.filled) {
+        thaw_status status = give_up(search, settings, err);
+        error_append(err, ". If line %" PRIu64 " is the header, take out what is above it",
+                     line->number);
+        return status;
+    }
     if (search->titles > 0)
         report_notice(&settings->reporter,
                       "%s: line %" PRIu64 " is taken as the header; what is above it is skipped",
                       settings->name, line->number);
-    if (memchr(line->text, '\r', line->size)) /* Else all the rows would pass for its columns. */
-        return FAIL_LINE(
-            err, line->number,
-            "some lines end in CR and others in LF; save the file with one kind of line ending");
+    TRY(line_refuse_cr(line, err));
     *header = r.header;
     return settings->labelled ? find_label(header, search, c, settings, line, err) : THAW_OK;
 }

@@ -59,7 +59,15 @@ static thaw_status read_neighbours(json_object *out[NEIGHBOURS], const char *pat
     return THAW_OK;
 }
 
-/* A line is a token just as it stands, and its id is its place. */
+/* No word ends in a space, so one that does is the editor's. A token may be only a space. */
+static size_t token_size(const line_reader *r) {
+    size_t size = r->size;
+    while (size > 0 && (r->line[size - 1] == ' ' || r->line[size - 1] == '\t'))
+        size--;
+    return size > 0 ? size : r->size;
+}
+
+/* A line is a token, and its id is its place. */
 static thaw_status read_lines(tokenizer_draft *d, const buffer *text,
                               const tokenizer_settings *settings, thaw_error *err) {
     line_reader r = {.rest = text->data};
@@ -67,7 +75,7 @@ static thaw_status read_lines(tokenizer_draft *d, const buffer *text,
         continue;
     TRY(vocabulary_reserve(&d->t->pieces, &d->t->memory, r.number, text->size, err));
     for (r = (line_reader){.rest = text->data}; next_line(&r);)
-        vocabulary_put(&d->t->pieces, r.line, r.size, (int32_t)r.number - 1);
+        vocabulary_put(&d->t->pieces, r.line, token_size(&r), (int32_t)r.number - 1);
     return draft_apply_settings(d, settings, err);
 }
 
@@ -90,14 +98,13 @@ static bool looks_like_json(const char *text) {
     return *text == '{' && (*skip_blanks(text + 1) == '"' || *skip_blanks(text + 1) == '}');
 }
 
-static thaw_status make_from_text(thaw_tokenizer **out, const buffer *text,
+static thaw_status make_from_text(thaw_tokenizer **out, const buffer *text, bool is_json,
                                   const tokenizer_settings *settings,
                                   const tokenizer_options *options, thaw_error *err) {
     tokenizer_draft d;
     TRY(draft_start(&d, options->meter, err));
-    thaw_status status = looks_like_json(text->data)
-                             ? read_json(&d, text->data, text->size, *settings, err)
-                             : read_lines(&d, text, settings, err);
+    thaw_status status = is_json ? read_json(&d, text->data, text->size, *settings, err)
+                                 : read_lines(&d, text, settings, err);
     return draft_finish(out, &d, status, options, err);
 }
 
@@ -114,7 +121,9 @@ thaw_status tokenizer_load(thaw_tokenizer **out, const char *path, const tokeniz
     if (status == THAW_OK) {
         tokenizer_settings settings = {files[CONFIG], files[SPECIAL], files[ADDED],
                                        files[MODEL_CONFIG]};
-        status = error_at(make_from_text(out, &text, &settings, options, err), err, source);
+        bool is_json = path_ends_with(source, ".json") || looks_like_json(text.data);
+        status =
+            error_at(make_from_text(out, &text, is_json, &settings, options, err), err, source);
     }
     for (size_t i = 0; i < NEIGHBOURS; i++)
         json_object_put(files[i]);

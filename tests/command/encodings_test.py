@@ -66,6 +66,16 @@ class EncodingsTest(CommandTest):
         clean = self.train("utf-8")
         self.assertEqual([self.train("cp1252"), self.train("utf-16")], [clean, clean])
 
+    def test_labels_match_in_the_cases_of_any_alphabet(self):
+        data = self.write("a.csv", "text,label\ngood,été\nbad,ÉTÉ\n")
+        message = refusal("train", CLASSIFIER, "--data", data, "-o", self.scratch / "out.thaw")
+        self.assertIn("differ only in case", message)
+
+    def test_conll_with_mixed_line_endings_is_not_one_word(self):
+        data = self.write("a.conll", "Anna B-PER\rlives O\rin O\n")
+        message = refusal("eval", FIXTURES / "hf" / "tagger", "--data", data)
+        self.assertIn("line 1: some lines end in CR", message)
+
     def test_each_kind_of_file_has_its_own_encoding(self):
         vocab = self.write("vocab.txt", TOKENS)
         data = self.write("rows.txt", "çà œ".encode("cp1252"))

@@ -57,7 +57,7 @@ thaw_status state_file_read(path_buffer latest, const char *folder, thaw_error *
     buffer text = {0};
     thaw_status status =
         text_read_all(&text, path, MOST_BYTES, (text_encoding){.blame = THAW_ERROR_MODEL}, err);
-    if (status == THAW_OK && text.size > 0 && !parse(latest, text.data))
+    if (status == THAW_OK && !parse(latest, text.data))
         status = FAIL(err, THAW_ERROR_MODEL,
                       "%s has no line such as " LATEST ": \"model.ckpt-1000\"", path);
     buffer_free(&text);

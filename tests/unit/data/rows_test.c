@@ -53,7 +53,8 @@ TEST(every_plain_line_is_a_row) {
     reads("a.txt", "one\n\n three ", "1=one;2=;3= three ;");
     reads("a.txt", "\xef\xbb\xbfone\r\ntwo\r\n", "1=one;2=two;");
     reads("a.txt", "one\rtwo\r", "1=one;2=two;");
-    reads("a.txt", "one\rmore\ntwo\n", "1=one\rmore;2=two;");
+    reads("a.txt", "one\rmore\ntwo\n",
+          "<line 1 holds a CR, which ends no line in a file that has LFs>1=one\rmore;2=two;");
     reads("a.txt", "Review, then merge\n{sic}\n", "1=Review, then merge;2={sic};");
     reads("a.txt", "", "");
     reads("a.csv", "\xef\xbb\xbf", "");
@@ -61,7 +62,7 @@ TEST(every_plain_line_is_a_row) {
 
 TEST(bytes_that_are_not_text_stop_at_their_line) {
     stops("a.txt", "one\ncaf\xe9\n", "1=one;", "a.txt: line 2: byte 4 (0xe9) is not UTF-8");
-    check(scratch_file("a.txt", "h\0i\0", 4), (thaw_rows_options){0}, "", "line 1: byte 2");
+    check(scratch_file("a.txt", "h\0i\0", 4), (thaw_rows_options){0}, "", "line 1: a NUL byte");
     check(scratch_file("a.csv", "id,text\n\0,a\n", 12), (thaw_rows_options){0}, "2=a;", NULL);
 }
 
@@ -81,6 +82,9 @@ TEST(json_lines_give_texts_and_pairs) {
 TEST(tables_read_as_people_save_them) {
     reads("a.csv", "id,text\n1,\"a, \"\"b\"\"\"\n2, c \n3,\n", "2=a, \"b\";3= c ;4=;");
     reads("a.csv", "\xef\xbb\xbf\"Text\";id\r\na, b;1\r\n", "2=a, b;");
+    reads("a.csv", "\u00a0Text\u200b,id\na,1\n", "2=a;");
+    stops("a.csv", "text,id\ra,1\rb,2\n", "", "line 1: some lines end in CR and others in LF");
+    stops("a.csv", "Exported,today\ntext,id\na,1\n", "", "If line 2 is the header");
     reads("a.csv", "text,id\r\n\"a\r\n\r\nb\",1\r\nc,2", "2=a\n\nb;5=c;");
     reads("a.CSV", "id, Sentence 1, Sentence 2\n1, \"a, b\", c\n", "2=a, b+c;");
     reads("a.csv", "id,text,,\n1,a\n2,b,,\n\n,,,\n", "2=a;3=b;");

@@ -225,6 +225,7 @@ TEST(the_older_files_name_special_and_added_tokens) {
 }
 
 TEST(a_vocabulary_is_read_however_it_was_saved) {
+    assert_split(FOLDER("vocab.txt", "[UNK] \n[CLS]\n[SEP]\na \t\n"), "a b", "3:0-1 0:2-3");
     assert_split(FOLDER("vocab.txt", "\xef\xbb\xbf[UNK]\r\n[CLS]\r\n[SEP]\r\na"), "a b",
                  "3:0-1 0:2-3");
     assert_split(FOLDER("vocab.txt", SPECIAL "a\n\u2028\n\n\"\n\\\n}\na\n"), "a\"\\}",
@@ -241,6 +242,7 @@ TEST(other_files_are_refused_by_name) {
     assert_refused(FOLDER("vocab.txt", ""), THAW_ERROR_MODEL, "empty");
     assert_refused(FOLDER("vocab.txt", "a\nb\n"), THAW_ERROR_MODEL, "no [UNK]");
     assert_refused(FOLDER("vocab.txt", "{\"a\": 0}"), THAW_ERROR_MODEL, "not a tokenizer.json");
+    assert_refused(FOLDER("tokenizer.json", "```json\n{}"), THAW_ERROR_MODEL, "not valid JSON");
     assert_refused(FOLDER("spiece.model", ""), THAW_ERROR_UNSUPPORTED, "SentencePiece");
     assert_refused(FOLDER("other", ""), THAW_ERROR_NOT_FOUND, "vocab.txt");
     assert_refused(WITH_CONFIG(LOWER, "{\"tokenizer_class\": \"BertJapaneseTokenizer\"}"),
