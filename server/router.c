@@ -32,6 +32,13 @@ static bool match(request *r, const char *pattern, const char *path) {
     return rest && strcmp(rest, hole + strlen(placeholder)) == 0;
 }
 
+static bool has_version_label(request *r, const char *path) {
+    static const char models[] = "/v1/models/", labels[] = "/labels/";
+    const char *rest =
+        strncmp(path, models, strlen(models)) == 0 ? match_model(r, path + strlen(models)) : NULL;
+    return rest && strncmp(rest, labels, strlen(labels)) == 0;
+}
+
 bool router_find(request *r, const char *method, const char *path) {
     const char *wanted = strcmp(method, "HEAD") == 0 ? "GET" : method;
     for (const route *candidate = routes; candidate->path; candidate++) {
@@ -41,6 +48,10 @@ bool router_find(request *r, const char *method, const char *path) {
         if (strcmp(candidate->method, wanted) == 0)
             return true;
     }
+    if (!r->route && has_version_label(r, path))
+        return reply_error(
+            r, HTTP_BAD_REQUEST,
+            "versions have no labels here; ask for /versions/N, or leave it out for the newest");
     if (!r->route)
         return reply_error(r, HTTP_NOT_FOUND, "nothing is served at %.300s", path);
     reply_header(r, "Allow", strcmp(r->route->method, "GET") == 0 ? "GET, HEAD" : r->route->method);

@@ -228,6 +228,14 @@ class SavedModelTest(ServedTest):
             body = {"signature_name": signature, key: [row] * (MAX_ROWS + 1)}
             self.assertIn("--max-rows", self.ask(method, body, 413))
 
+    def test_a_version_label_is_refused(self):
+        for reply in (
+            self.server.get("/v1/models/m/labels/stable"),
+            self.server.post("/v1/models/m/labels/stable:predict", {"instances": [[1.0]]}),
+        ):
+            self.assertEqual(reply.status, 400)
+            self.assertIn("/versions/N", reply.json["error"])
+
     def test_unknown_models_and_versions(self):
         for model in ("other", "m/versions/2"):
             path = f"/v1/models/{model}"
