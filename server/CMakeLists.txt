@@ -2,19 +2,19 @@
 pkg_check_modules(MICROHTTPD REQUIRED libmicrohttpd>=0.9.71)
 
 add_library(thaw_server STATIC
-    access.c basics.c body.c catalog.c clients.c http.c json_text.c listener.c metrics.c mhd.c
-    models.c overview.c request.c router.c routes.c server.c source.c stamp.c version.c worker.c)
-target_sources(thaw_server PRIVATE
+    access.c body.c catalog.c clients.c heap.c http.c json_text.c listener.c messages.c metrics.c
+    mhd.c models.c names.c overview.c request.c router.c routes.c server.c source.c stamp.c
+    threads.c version.c worker.c
+    page/page.c
     tensorflow/classify.c tensorflow/describe.c tensorflow/examples.c tensorflow/predict.c
-    tensorflow/signature.c tensorflow/tensors.c)
+    tensorflow/signature.c tensorflow/tensors.c
+    text/analyze.c text/cuts.c text/openai.c)
 target_include_directories(thaw_server
     INTERFACE ${PROJECT_SOURCE_DIR}
     PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${MICROHTTPD_INCLUDE_DIRS})
 target_link_libraries(thaw_server
     PUBLIC thaw_static
     PRIVATE PkgConfig::JSON_C PkgConfig::UTF8PROC Threads::Threads ${CMAKE_DL_LIBS} m)
-
-target_sources(thaw_server PRIVATE page/page.c text/analyze.c text/cuts.c text/openai.c)
 
 # Written when configuring, so that tools/lint finds it without a build.
 set(page_arrays "")

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "basics.h"
+#include "messages.h"
 
 static const char blanks[] = " \t\r\n";
 

@@ -11,9 +11,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "basics.h"
+#include "messages.h"
+#include "names.h"
 #include "source.h"
 #include "stamp.h"
+#include "threads.h"
 #include "version.h"
 
 /* How long an older version stays loaded after the last request that named it. */

@@ -7,7 +7,8 @@
 #include <sys/queue.h>
 #include <sys/socket.h>
 
-#include "basics.h"
+#include "messages.h"
+#include "threads.h"
 
 /* Long enough for a request that has just arrived to be read. */
 static const double quiet_seconds = 0.1;

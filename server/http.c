@@ -6,11 +6,12 @@
 #include <strings.h>
 #include <time.h>
 
-#include "basics.h"
 #include "body.h"
 #include "exchange.h"
+#include "messages.h"
 #include "mhd.h"
 #include "router.h"
+#include "threads.h"
 
 /* Most clients read no reply until they have sent all, and would see a refusal as a broken pipe.
  * So a refused body is read and dropped, up to this much beyond the limit. */

@@ -8,7 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "basics.h"
+#include "messages.h"
 
 /* Returns -1, with errno set, on failure. */
 static int listen_on(const struct addrinfo *address) {

@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "basics.h"
+#include "messages.h"
 
 mhd_functions mhd;
 

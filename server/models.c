@@ -4,8 +4,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "basics.h"
 #include "exchange.h"
+#include "names.h"
+#include "threads.h"
 #include "version.h"
 
 /* How often a waiting request looks whether its client is still there. */

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "basics.h"
 #include "exchange.h"
+#include "names.h"
 
 static const char placeholder[] = "{model}", versions[] = "/versions/";
 

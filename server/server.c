@@ -4,9 +4,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "basics.h"
 #include "exchange.h"
+#include "heap.h"
 #include "http.h"
+#include "messages.h"
 #include "mhd.h"
 
 /* The usual soft limit of 1024 is for programs that call select(). */

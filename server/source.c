@@ -8,7 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "basics.h"
+#include "messages.h"
+#include "names.h"
 
 thaw_status source_list(const source *s, void (*visit)(void *context, const thaw_listing_entry *e),
                         void *context, thaw_error *err) {

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "basics.h"
+#include "heap.h"
+#include "messages.h"
 
 struct served_version {
     atomic_size_t holders;

@@ -13,7 +13,8 @@
 #include <string.h>
 #include <sys/queue.h>
 
-#include "basics.h"
+#include "messages.h"
+#include "threads.h"
 
 /* About two of the library's batches. More would gain no speed, and would delay the first rows. */
 enum { BATCH_BYTES = 8192, BATCH_ROWS = 256 };
