@@ -13,6 +13,7 @@
 
 #include "messages.h"
 #include "names.h"
+#include "redact.h"
 #include "source.h"
 #include "stamp.h"
 #include "threads.h"
@@ -139,6 +140,10 @@ static thaw_status check_successor(const served_version *fresh, const entry *cur
         "it takes no text, unlike the version being served; is its vocabulary missing?");
 }
 
+static thaw_listing_entry as_listed(const entry *e) {
+    return (thaw_listing_entry){.name = e->name, .version = e->number, .path = e->path};
+}
+
 static served_version *open_entry(const catalog *c, const entry *e, thaw_error *err) {
     thaw_open_options open = c->options->open;
     loading context = {c, e};
@@ -149,7 +154,7 @@ static served_version *open_entry(const catalog *c, const entry *e, thaw_error *
         open.user = &context;
     }
     served_version *v;
-    thaw_listing_entry which = {.name = e->name, .version = e->number, .path = e->path};
+    thaw_listing_entry which = as_listed(e);
     if (version_load(&v, &which, &open, c->options, err) == THAW_OK &&
         check_successor(v, serving(find_model(c, e->name)), err) == THAW_OK) {
         *err = (thaw_error){THAW_OK};
@@ -171,6 +176,17 @@ static void set_outcome(catalog *c, entry *e, served_version *loaded, const thaw
         version_release(before);
 }
 
+/* The log gets the whole message, and leaves what clients may see. The fault of a lone model at the
+ * start is instead the command's own error. */
+static void report_fault(const catalog *c, const entry *e, thaw_error *fault) {
+    if (!c->is_watching && c->source.kind == SOURCE_MODEL)
+        return;
+    log_entry(c->options, "%s@%" PRId64 " cannot be loaded: %s", e->name, e->number,
+              fault->message);
+    thaw_listing_entry which = as_listed(e);
+    redact_paths(fault, &which);
+}
+
 static void load(catalog *c, entry *e) {
     thaw_error fault;
     served_version *fresh = open_entry(c, e, &fault);
@@ -187,9 +203,8 @@ static void load(catalog *c, entry *e) {
     served_version *kept = is_damaged ? NULL : e->loaded;
     if (fresh)
         log_entry(c->options, "%s@%" PRId64 " is loaded", e->name, e->number);
-    else if (c->is_watching || c->source.kind != SOURCE_MODEL)
-        log_entry(c->options, "%s@%" PRId64 " cannot be loaded: %s", e->name, e->number,
-                  fault.message);
+    else
+        report_fault(c, e, &fault);
     set_outcome(c, e, fresh ? fresh : kept, &fault);
 }
 

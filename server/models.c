@@ -112,7 +112,10 @@ static bool perform(task_result *out, request *r, served_version *v, task *t) {
         if (!may_wait(r))
             return false;
     *out = task_get_result(t);
-    return !out->error || reply_failure(r, out->error);
+    if (!out->error)
+        return true;
+    thaw_error told = version_redact(v, out->error);
+    return reply_failure(r, &told);
 }
 
 const thaw_tensors *request_run(request *r, served_version *v, const char *signature_name,

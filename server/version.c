@@ -7,11 +7,12 @@
 
 #include "heap.h"
 #include "messages.h"
+#include "redact.h"
 
 struct served_version {
     atomic_size_t holders;
     const server_options *options;
-    char *name;
+    char *name, *path;
     int64_t number;
     thaw_model *model;
     thaw_session *session;
@@ -83,22 +84,21 @@ static thaw_task find_task(thaw_session *session) {
     return found;
 }
 
-static thaw_status load(served_version *v, const char *path, const thaw_open_options *open,
-                        thaw_error *err) {
-    if (!v->name)
+static thaw_status load(served_version *v, const thaw_open_options *open, thaw_error *err) {
+    if (!v->name || !v->path)
         return set_memory_error(err);
     thaw_session_options session = {.struct_size = sizeof session,
                                     .threads = v->options->threads,
                                     .notice = on_notice,
                                     .cancelled = on_cancelled,
                                     .user = v};
-    if (thaw_model_open(&v->model, path, open, err) != THAW_OK ||
+    if (thaw_model_open(&v->model, v->path, open, err) != THAW_OK ||
         thaw_session_create(&v->session, v->model, &session, err) != THAW_OK ||
         describe(v, err) != THAW_OK)
         return err->status;
     const char *stand_in = stand_in_signature(v);
-    thaw_status status =
-        stand_in ? try_signature(path, open, stand_in, err) : thaw_session_prepare(v->session, err);
+    thaw_status status = stand_in ? try_signature(v->path, open, stand_in, err)
+                                  : thaw_session_prepare(v->session, err);
     if (status != THAW_OK)
         return status;
     v->task = find_task(v->session);
@@ -112,6 +112,7 @@ static void version_free(served_version *v) {
     thaw_session_free(v->session);
     thaw_model_free(v->model);
     free(v->name);
+    free(v->path);
     free(v);
     heap_trim();
 }
@@ -123,8 +124,9 @@ thaw_status version_load(served_version **out, const thaw_listing_entry *which,
     served_version *v = malloc(sizeof *v);
     if (!v)
         return set_memory_error(err);
-    *v = (served_version){1, options, strdup(which->name), which->version, .is_loading = true};
-    thaw_status status = load(v, which->path, open, err);
+    *v = (served_version){
+        1, options, strdup(which->name), strdup(which->path), which->version, .is_loading = true};
+    thaw_status status = load(v, open, err);
     if (status == THAW_OK)
         *out = v;
     else
@@ -156,6 +158,12 @@ thaw_task version_task(const served_version *v) {
 
 const json_object *version_description(const served_version *v) {
     return v->description;
+}
+
+thaw_error version_redact(const served_version *v, const thaw_error *err) {
+    thaw_error told = *err;
+    redact_paths(&told, &(thaw_listing_entry){v->name, v->number, v->path});
+    return told;
 }
 
 const thaw_model *version_model(const served_version *v) {

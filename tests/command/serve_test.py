@@ -136,6 +136,26 @@ class AccessTest(ServerTest):
             self.assertEqual(server.get(path).status, status, path)
         self.assertNotIn("s3cre", server.log)
 
+    def test_errors_do_not_tell_where_the_models_are(self):
+        root = self.scratch / "my models"
+        for name in ("good", "bad"):
+            shutil.copytree(TAGGER, root / name / "1")
+        (root / "bad/1/model.safetensors").write_bytes(b"x" * 100)
+        (root / "empty/1").mkdir(parents=True)
+        shutil.make_archive(root / "packed/1/model", "tar", root / "bad/1")
+        server = self.serve(f"{root}/", env={"XDG_CACHE_HOME": str(self.scratch / "cache")})
+        for name, start in {
+            "bad": "bad@1/model.safetensors: not a",
+            "empty": "the folder empty@1 holds no model",
+            "packed": "model.safetensors: not a",
+        }.items():
+            (status,) = server.get(f"/v1/models/{name}").json["model_version_status"]
+            self.assertEqual(status["status"]["error_message"][: len(start)], start)
+            self.assert_refused(server.post(f"/v1/models/{name}:analyze", ROWS), 503, f": {start}")
+        self.assertIn(f"{root}/bad/1/model.safetensors", server.log)
+        reply = server.post("/v1/models/good:predict", {"inputs": {"input_ids": [[99999]]}})
+        self.assertRegex(reply.json["error"], r'^good@1: node "bert.* id 99999 is out of range')
+
     def test_a_key_file_that_is_not_one(self):
         for content, message in [
             (b"\n", "must hold one key"),
