@@ -1,7 +1,7 @@
 #include "json_text.h"
 
+#include <float.h>
 #include <math.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
@@ -30,26 +30,18 @@ void json_write_text(FILE *to, const char *text) {
     json_write_string(to, text, strlen(text));
 }
 
-static void write_number(FILE *to, double number, bool single) {
+void json_write_float(FILE *to, float number) {
     if (!isfinite(number)) {
         fputs(isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity", to);
         return;
     }
     char text[32];
-    for (int most = single ? 9 : 17, digits = most - 2; digits <= most; digits++) {
-        snprintf(text, sizeof text, "%.*g", digits, number);
-        if (digits == most || (single ? strtof(text, NULL) : strtod(text, NULL)) == number)
+    for (int digits = FLT_DECIMAL_DIG - 2; digits <= FLT_DECIMAL_DIG; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, (double)number);
+        if (strtof(text, NULL) == number)
             break;
     }
     fputs(text, to);
     if (!strpbrk(text, ".e"))
         fputs(".0", to);
-}
-
-void json_write_float(FILE *to, float number) {
-    write_number(to, number, true);
-}
-
-void json_write_double(FILE *to, double number) {
-    write_number(to, number, false);
 }

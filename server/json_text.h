@@ -8,9 +8,8 @@
 void json_write_string(FILE *to, const char *bytes, size_t size);
 void json_write_text(FILE *to, const char *text);
 
-/* Write a number that reads back the same, with a point or an exponent; or a bare NaN, Infinity or
+/* Writes a number that reads back the same, with a point or an exponent; or a bare NaN, Infinity or
  * -Infinity. */
 void json_write_float(FILE *to, float number);
-void json_write_double(FILE *to, double number);
 
 #endif

@@ -117,22 +117,22 @@ static bool check_uncut(request *r, const embedding_order *o, prediction_slice s
     return true;
 }
 
-static void write_base64(FILE *to, const thaw_finding *f) {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    const unsigned char *bytes = (const unsigned char *)f->vector;
-    size_t size = f->vector_size * sizeof *f->vector;
-    fputc('"', to);
-    for (size_t at = 0; at < size; at += 3) {
-        size_t left = size - at;
-        uint32_t bits = 0;
-        for (size_t i = 0; i < 3; i++)
-            bits = bits << 8 | (i < left ? bytes[at + i] : 0);
-        char group[] = "====";
-        for (size_t i = 0; i < 4 && i <= left; i++)
-            group[i] = digits[bits >> (18 - 6 * i) & 63];
-        fputs(group, to);
-    }
-    fputc('"', to);
+/* The library writes the bytes of a string as {"b64": "..."}. */
+static bool write_base64(FILE *to, request *r, const thaw_finding *f) {
+    thaw_json_options form = {.struct_size = sizeof form, .base64 = true};
+    thaw_tensor *bytes = NULL;
+    char *json = NULL;
+    if (thaw_tensor_create(&bytes, THAW_STRING, NULL, 0, NULL) == THAW_OK &&
+        thaw_tensor_set_string(bytes, 0, (const char *)f->vector,
+                               f->vector_size * sizeof *f->vector, NULL) == THAW_OK)
+        thaw_tensor_json(&json, bytes, &form, NULL);
+    json_object *wrapper = json ? json_tokener_parse(json) : NULL;
+    const char *digits = json_object_get_string(json_object_object_get(wrapper, "b64"));
+    bool done = digits ? fprintf(to, "\"%s\"", digits) > 0 : reply_out_of_memory(r);
+    json_object_put(wrapper);
+    thaw_string_free(json);
+    thaw_tensor_free(bytes);
+    return done;
 }
 
 static void write_floats(FILE *to, const thaw_finding *f) {
@@ -144,14 +144,17 @@ static void write_floats(FILE *to, const thaw_finding *f) {
     fputc(']', to);
 }
 
-static void write_embeddings(FILE *to, const served_version *v, const embedding_order *o,
-                             prediction_slice slice) {
+static bool write_embeddings(FILE *to, request *r, const served_version *v,
+                             const embedding_order *o, prediction_slice slice) {
     size_t tokens = 0;
     fputs("{\"object\":\"list\",\"data\":[", to);
     for (size_t i = 0; i < o->count; i++) {
         fprintf(to, "%s{\"object\":\"embedding\",\"index\":%zu,\"embedding\":", i ? "," : "", i);
         const thaw_finding *f = thaw_predictions_at(slice.predictions, slice.first + i, 0);
-        (o->base64 ? write_base64 : write_floats)(to, f);
+        if (!o->base64)
+            write_floats(to, f);
+        else if (!write_base64(to, r, f))
+            return false;
         fputc('}', to);
         tokens += thaw_predictions_coverage(slice.predictions, slice.first + i)->tokens_read;
     }
@@ -161,6 +164,7 @@ static void write_embeddings(FILE *to, const served_version *v, const embedding_
             version_number(v), tokens, tokens);
     cuts_write(to, slice, o->count);
     fputc('}', to);
+    return true;
 }
 
 bool answer_embeddings(request *r) {
@@ -177,9 +181,7 @@ bool answer_embeddings(request *r) {
         !(o.truncate || check_uncut(r, &o, slice)))
         return false;
     FILE *to = reply_start_json(r);
-    if (to)
-        write_embeddings(to, v, &o, slice);
-    return to != NULL;
+    return to && write_embeddings(to, r, v, &o, slice);
 }
 
 static const char *error_code_json(int code) {
