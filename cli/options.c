@@ -117,6 +117,8 @@ static const option_spec specs[OPTION_COUNT] = {
     [OPTION_MAX_ROWS] = {"max-rows", VALUE("N", count, max_rows), "in a request; default 2048"},
     [OPTION_MAX_QUEUE] = {"max-queue", VALUE("N", count, max_queue),
                           "requests that wait for a model; default 512"},
+    [OPTION_MAX_OLD_VERSIONS] = {"max-old-versions", VALUE("N", count, max_old_versions),
+                                 "of a model that stay loaded; default 3"},
     [OPTION_MAX_CONNECTIONS] = {"max-connections", VALUE("N", count, max_connections),
                                 "default 1024"},
     [OPTION_MAX_BUFFERED] = {"max-buffered", VALUE("SIZE", size, max_buffered),

@@ -65,6 +65,7 @@ typedef enum option_id {
     OPTION_MAX_NESTING,
     OPTION_MAX_ROWS,
     OPTION_MAX_QUEUE,
+    OPTION_MAX_OLD_VERSIONS,
     OPTION_MAX_CONNECTIONS,
     OPTION_MAX_BUFFERED,
     OPTION_TIMEOUT,
@@ -147,7 +148,7 @@ typedef struct arguments {
 
     word_list allowed_hosts;
     const char *host, *served_name, *api_key_file, *model_base_path;
-    int max_nesting, max_rows, max_queue, max_connections;
+    int max_nesting, max_rows, max_queue, max_old_versions, max_connections;
     uint64_t port, max_body, max_buffered;
     double poll, timeout, client_timeout;
 } arguments;

@@ -28,6 +28,7 @@ static server_limits limits_of(const arguments *args) {
                            .nesting = (size_t)OR_DEFAULT(args->max_nesting, 32),
                            .rows = (size_t)OR_DEFAULT(args->max_rows, 2048),
                            .queue = (size_t)OR_DEFAULT(args->max_queue, 512),
+                           .old_versions = (size_t)OR_DEFAULT(args->max_old_versions, 3),
                            .connections = (size_t)OR_DEFAULT(args->max_connections, 1024),
                            .work_seconds = OR_DEFAULT(args->timeout, 60),
                            .client_seconds = OR_DEFAULT(args->client_timeout, 60)};
@@ -97,6 +98,7 @@ const command serve_command = {
                 WITH(MAX_NESTING),
                 WITH(MAX_ROWS),
                 WITH(MAX_QUEUE),
+                WITH(MAX_OLD_VERSIONS),
                 WITH(MAX_CONNECTIONS),
                 WITH(MAX_BUFFERED),
                 WITH(TIMEOUT),

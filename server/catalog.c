@@ -224,13 +224,37 @@ static bool is_kept(catalog *c, const entry *e) {
     return kept;
 }
 
+/* If a model has too many older versions loaded, gives up the one that was named longest ago, and
+ * returns it. `newcomer` is spared, since a request may be waiting for it. */
+static entry *pick_surplus(catalog *c, const entry *newcomer) {
+    entry *current = serving(find_model(c, newcomer->name)), *stalest = NULL;
+    size_t count = 0;
+    pthread_mutex_lock(&c->lock);
+    for (entry *e = current; e && strcmp(e->name, current->name) == 0; e = e->next) {
+        if (e == current || !e->loaded)
+            continue;
+        count++;
+        if (e != newcomer && (!stalest || e->kept_until < stalest->kept_until))
+            stalest = e;
+    }
+    entry *surplus = count > c->options->limits.old_versions ? stalest : NULL;
+    if (surplus)
+        surplus->kept_until = 0;
+    pthread_mutex_unlock(&c->lock);
+    return surplus;
+}
+
 static void bring_up_to_date(catalog *c, entry *e) {
     bool is_due = !e->was_tried || !stamps_equal(e->seen, e->tried);
     pthread_mutex_lock(&c->lock);
     e->is_due = is_due;
     pthread_mutex_unlock(&c->lock);
-    if (is_due && seconds_now() >= e->at_rest_from && !c->stopping)
-        load(c, e);
+    if (!is_due || seconds_now() < e->at_rest_from || c->stopping)
+        return;
+    load(c, e);
+    entry *surplus = pick_surplus(c, e);
+    if (surplus)
+        unload(c, surplus);
 }
 
 static void remove_entry(catalog *c, entry **place) {

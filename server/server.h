@@ -12,6 +12,7 @@ typedef struct server_limits {
     size_t nesting;        /* Of a body's lists and objects. */
     size_t rows;           /* Texts, instances or examples in one request. */
     size_t queue;          /* Requests that wait for one version of a model. */
+    size_t old_versions;   /* Of one model, that stay loaded beside its newest. */
     size_t connections;
     double work_seconds;   /* From a request's last byte to its answer. */
     double client_seconds; /* For a client to send a whole request, or to take a whole reply. */

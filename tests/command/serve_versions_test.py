@@ -3,6 +3,7 @@
 import json
 import shutil
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 
 from serving import Server, wait_until
 from support import FIXTURES, CommandTest, thaw
@@ -14,8 +15,8 @@ CASES = {
 
 
 class VersionsTest(CommandTest):
-    def serve(self, source):
-        self.server = Server(source, "--poll", 0.02)
+    def serve(self, *words):
+        self.server = Server(*words, "--poll", 0.02)
         self.addCleanup(self.server.close)
 
     def add(self, place, model, without=()):
@@ -70,6 +71,23 @@ class VersionsTest(CommandTest):
         self.remove("m/1")
         self.await_states({2: "AVAILABLE"})
         self.assertEqual(self.ask(path="m/versions/1").status, 404)
+
+    def test_only_so_many_older_versions_stay_loaded(self):
+        for number in range(1, 7):
+            self.add(f"m/{number}", "tagger")
+        self.serve(self.scratch, "--max-old-versions", 2)
+        for number in (1, 2, 1, 3):
+            self.assert_answers("tagger", number, f"m/versions/{number}")
+        self.await_states(dict.fromkeys([6, 3, 1], "AVAILABLE"))
+
+        self.assert_answers("tagger", 6, "m/versions/6")
+        self.add("m/7", "tagger")
+        self.await_states(dict.fromkeys([7, 6, 3], "AVAILABLE"))
+
+        with ThreadPoolExecutor(6) as pool:
+            numbers = [1, 2, 3, 4, 5, 6] * 5
+            list(pool.map(lambda n: self.assert_answers("tagger", n, f"m/versions/{n}"), numbers))
+        wait_until(lambda: len(self.statuses()) == 3)
 
     def test_a_half_copied_version_waits_for_the_rest(self):
         self.add("m/1", "tagger")
