@@ -35,7 +35,7 @@ typedef struct entry {
     /* The watcher's own. */
     char *path; /* It may change, as from 1 to 0001. */
     bool is_listed, was_tried;
-    stamp seen, tried, loaded_from;
+    stamp seen, tried;
     double at_rest_from;
 } entry;
 
@@ -95,7 +95,7 @@ static void note_listed(void *context, const thaw_listing_entry *listed) {
     e->path = path;
     e->is_listed = true;
     stamp now = stamp_take(e->path);
-    if (c->is_watching && !stamps_equal(now, e->seen))
+    if (c->is_watching && now != e->seen)
         e->at_rest_from = seconds_now() + c->options->poll_seconds / 2;
     e->seen = now;
 }
@@ -190,17 +190,15 @@ static void report_fault(const catalog *c, const entry *e, thaw_error *fault) {
 static void load(catalog *c, entry *e) {
     thaw_error fault;
     served_version *fresh = open_entry(c, e, &fault);
-    if (c->stopping || (c->is_watching && !stamps_equal(stamp_take(e->path), e->seen))) {
+    if (c->stopping || (c->is_watching && stamp_take(e->path) != e->seen)) {
         version_release(fresh);
         return;
     }
     e->was_tried = true;
     e->tried = e->seen;
-    if (fresh)
-        e->loaded_from = e->seen;
     /* A loaded model goes on reading its files: it outlives their replacement, but not a write. */
-    bool is_damaged = e->seen.files == e->loaded_from.files && fault.status != THAW_ERROR_MEMORY;
-    served_version *kept = is_damaged ? NULL : e->loaded;
+    served_version *kept =
+        !fresh && e->loaded && !version_was_overwritten(e->loaded) ? e->loaded : NULL;
     if (fresh)
         log_entry(c->options, "%s@%" PRId64 " is loaded", e->name, e->number);
     else
@@ -245,7 +243,7 @@ static entry *pick_surplus(catalog *c, const entry *newcomer) {
 }
 
 static void bring_up_to_date(catalog *c, entry *e) {
-    bool is_due = !e->was_tried || !stamps_equal(e->seen, e->tried);
+    bool is_due = !e->was_tried || e->seen != e->tried;
     pthread_mutex_lock(&c->lock);
     e->is_due = is_due;
     pthread_mutex_unlock(&c->lock);

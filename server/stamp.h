@@ -5,14 +5,19 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef struct stamp {
-    uint64_t files;    /* Changes when one is added, removed or replaced. */
-    uint64_t contents; /* Changes when one is written to. */
-} stamp;
+/* Changes when a file is added, removed, replaced or written to. */
+typedef uint64_t stamp;
 
 /* Of a file, or of those in a folder. All paths that lead nowhere have the same stamp. */
 stamp stamp_take(const char *path);
 
-bool stamps_equal(stamp a, stamp b);
+/* The same, kept for each file. */
+typedef struct file_stamps file_stamps;
+
+/* Returns NULL if memory runs out. Release it with free(). */
+file_stamps *file_stamps_take(const char *path);
+
+/* Whether any of those files is still there and has been written to, rather than replaced. */
+bool file_stamps_were_written(const file_stamps *before, const char *path);
 
 #endif

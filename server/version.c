@@ -8,12 +8,14 @@
 #include "heap.h"
 #include "messages.h"
 #include "redact.h"
+#include "stamp.h"
 
 struct served_version {
     atomic_size_t holders;
     const server_options *options;
     char *name, *path;
     int64_t number;
+    file_stamps *files;
     thaw_model *model;
     thaw_session *session;
     json_object *description;
@@ -85,7 +87,7 @@ static thaw_task find_task(thaw_session *session) {
 }
 
 static thaw_status load(served_version *v, const thaw_open_options *open, thaw_error *err) {
-    if (!v->name || !v->path)
+    if (!v->name || !v->path || !(v->files = file_stamps_take(v->path)))
         return set_memory_error(err);
     thaw_session_options session = {.struct_size = sizeof session,
                                     .threads = v->options->threads,
@@ -113,6 +115,7 @@ static void version_free(served_version *v) {
     thaw_model_free(v->model);
     free(v->name);
     free(v->path);
+    free(v->files);
     free(v);
     heap_trim();
 }
@@ -158,6 +161,10 @@ thaw_task version_task(const served_version *v) {
 
 const json_object *version_description(const served_version *v) {
     return v->description;
+}
+
+bool version_was_overwritten(const served_version *v) {
+    return file_stamps_were_written(v->files, v->path);
 }
 
 thaw_error version_redact(const served_version *v, const thaw_error *err) {

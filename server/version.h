@@ -14,6 +14,9 @@ thaw_status version_load(served_version **out, const thaw_listing_entry *which,
 served_version *version_hold(served_version *v);
 void version_release(served_version *v);
 
+/* Whether one of its files has been written to since it was loaded. */
+bool version_was_overwritten(const served_version *v);
+
 /* An error of its model, as a client may see it. */
 thaw_error version_redact(const served_version *v, const thaw_error *err);
 

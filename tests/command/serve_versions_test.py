@@ -1,6 +1,7 @@
 """`thaw serve` follows the versions in its folder."""
 
 import json
+import os
 import shutil
 import unittest
 from concurrent.futures import ThreadPoolExecutor
@@ -159,6 +160,17 @@ class VersionsTest(CommandTest):
         file.write_bytes(whole)
         wait_until(lambda: self.ask().status == 200)
         self.assert_answers("tagger", 1)
+
+    def test_weights_that_were_written_to_are_withdrawn_whatever_else_changed(self):
+        folder = self.add("m/1", "tagger")
+        self.serve(self.scratch)
+        self.write("draft", "{").rename(folder / "config.json")
+        wait_until(lambda: "cannot be loaded" in self.server.log)
+        self.assert_answers("tagger", 1)
+        with (folder / "model.safetensors").open("r+b") as weights:
+            weights.seek(-4096, os.SEEK_END)
+            weights.write(bytes(4096))
+        wait_until(lambda: self.ask().status == 503)
 
 
 if __name__ == "__main__":
