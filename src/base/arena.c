@@ -6,6 +6,7 @@
 
 #include "base/c_locale.h"
 #include "base/checked.h"
+#include "base/system.h"
 
 enum { CHUNK_SIZE = 16 * 1024 };
 
@@ -25,10 +26,11 @@ static char *add_chunk(arena *a, size_t size) {
     chunk->older = a->chunks;
     chunk->size = size;
     a->chunks = chunk;
+    system_forbid(chunk->bytes, size, true);
     return chunk->bytes;
 }
 
-static char *take(arena *a, size_t size) {
+static char *find_room(arena *a, size_t size) {
     size = size_round_up(size_max(size, 1), alignof(max_align_t));
     if (size > a->left && size > CHUNK_SIZE / 4)
         return add_chunk(a, size);
@@ -42,6 +44,13 @@ static char *take(arena *a, size_t size) {
     a->next += size;
     a->left -= size;
     return a->next - size;
+}
+
+static char *take(arena *a, size_t size) {
+    char *piece = find_room(a, size_add(size, system_guard_bytes()));
+    if (piece)
+        system_forbid(piece, size, false);
+    return piece;
 }
 
 void *arena_alloc(arena *a, size_t count, size_t size) {
@@ -97,6 +106,7 @@ void arena_recycle(arena *a) {
     }
     a->next = a->chunks ? a->chunks->bytes : NULL;
     a->left = a->chunks ? a->chunks->size : 0;
+    system_forbid(a->next, a->left, true);
 }
 
 void arena_free(arena *a) {

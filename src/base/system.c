@@ -13,6 +13,14 @@
 #include <unistd.h>
 
 #if defined(__SANITIZE_ADDRESS__)
+#define HAS_ASAN
+#elif defined(__has_feature) /* clang defines no such macro. */
+#if __has_feature(address_sanitizer)
+#define HAS_ASAN
+#endif
+#endif
+
+#if defined(HAS_ASAN)
 #include <sanitizer/asan_interface.h>
 #endif
 
@@ -147,10 +155,18 @@ void system_prefer_huge_pages(void *block, size_t size) {
 }
 
 void system_forbid(void *bytes, size_t size, bool forbidden) {
-#if defined(__SANITIZE_ADDRESS__)
+#if defined(HAS_ASAN)
     (forbidden ? __asan_poison_memory_region : __asan_unpoison_memory_region)(bytes, size);
 #else
     (void)bytes, (void)size, (void)forbidden;
+#endif
+}
+
+size_t system_guard_bytes(void) {
+#if defined(HAS_ASAN)
+    return 8;
+#else
+    return 0;
 #endif
 }
 

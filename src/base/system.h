@@ -34,6 +34,9 @@ void system_prefer_huge_pages(void *block, size_t size);
 /* Under AddressSanitizer, makes any use of these bytes of a block an error, or no longer one. */
 void system_forbid(void *bytes, size_t size, bool forbidden);
 
+/* The gap to leave between pieces of a block, so that it can be forbidden. Otherwise 0. */
+size_t system_guard_bytes(void);
+
 /* Makes this thread treat denormal floats as zero: they are slow, and softmax tails are full of
  * them. Returns the mode to restore, since the thread may belong to a JVM. */
 uint64_t system_flush_denormals(void);
