@@ -60,6 +60,10 @@ uint32_t crc32c(uint32_t crc, const void *data, size_t size) {
     return ~crc_bytes(state, bytes + 8 * words, size - 8 * words);
 }
 
+bool crc_is_right(uint32_t stored, uint32_t computed) {
+    return stored == computed;
+}
+
 static uint32_t rotate(uint32_t x, int bits) {
     return (x >> bits) | (x << (32 - bits));
 }

@@ -2,6 +2,7 @@
 #ifndef THAW_BASE_CHECKSUM_H
 #define THAW_BASE_CHECKSUM_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -10,6 +11,10 @@ uint64_t hash_bytes(uint64_t seed, const void *data, size_t size);
 
 /* CRC-32C. Start from 0, and pass the result back in to go on. */
 uint32_t crc32c(uint32_t crc, const void *data, size_t size);
+
+/* Whether a file's CRC is that of its data. All readers ask here, so that tests/fuzz can link its
+ * own answer in, and reach the code that a forged file reaches. */
+bool crc_is_right(uint32_t stored, uint32_t computed);
 
 /* TensorFlow stores a CRC in this form, so that the CRC of data that holds CRCs stays strong. */
 static inline uint32_t crc32c_mask(uint32_t crc) {

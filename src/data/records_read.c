@@ -20,15 +20,24 @@ struct thaw_records {
     path_buffer path;
 };
 
-static bool is_followed_by_its_crc(const void *data, size_t size) {
+static uint32_t crc_after(const void *data, size_t size) {
     uint32_t stored;
     memcpy(&stored, (const char *)data + size, sizeof stored);
-    return stored == crc32c_mask(crc32c(0, data, size));
+    return crc32c_unmask(stored);
 }
 
-/* A plain file may start like a compressed one, so the first length's CRC decides. */
+static bool is_followed_by_its_crc(const void *data, size_t size) {
+    return crc_is_right(crc_after(data, size), crc32c(0, data, size));
+}
+
+/* The format has no magic number, so the first length's CRC serves as one. */
+static bool starts_like_records(const void *head, size_t size) {
+    return size >= HEADER_SIZE && crc_after(head, LENGTH_SIZE) == crc32c(0, head, LENGTH_SIZE);
+}
+
+/* A plain file may start like a compressed one, so that is ruled out first. */
 static bool is_compressed(const unsigned char *head, size_t size) {
-    if (size < 2 || (size >= HEADER_SIZE && is_followed_by_its_crc(head, LENGTH_SIZE)))
+    if (size < 2 || starts_like_records(head, size))
         return false;
     bool is_zlib = (head[0] & 15) == 8 && (head[0] << 8 | head[1]) % 31 == 0;
     return is_zlib || (head[0] == 0x1f && head[1] == 0x8b);
@@ -75,7 +84,7 @@ static thaw_status hold(thaw_records *r, size_t size, thaw_error *err) {
 bool records_recognize(const char *path) {
     thaw_records *r = NULL;
     bool found = records_open(&r, path, NULL) == THAW_OK && hold(r, HEADER_SIZE, NULL) == THAW_OK &&
-                 held(r) >= HEADER_SIZE && is_followed_by_its_crc(r->bytes.data, LENGTH_SIZE);
+                 starts_like_records(r->bytes.data, held(r));
     records_free(r);
     return found;
 }

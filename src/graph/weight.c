@@ -170,7 +170,7 @@ thaw_status weight_fail_checksum(const weight *w, thaw_error *err) {
 static thaw_status verify(const weight *w, const uint32_t *crcs, thaw_error *err) {
     for (size_t i = 0; i < (is_in_parts(w) ? w->part_count : 1); i++) {
         const weight *stored = is_in_parts(w) ? &w->parts[i].elements : w;
-        if (!stored->data && stored->has_checksum && crcs[i] != stored->checksum)
+        if (!stored->data && stored->has_checksum && !crc_is_right(stored->checksum, crcs[i]))
             return weight_fail_checksum(stored, err);
     }
     return THAW_OK;

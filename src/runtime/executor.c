@@ -52,9 +52,9 @@ static void release(run_buffer *b) {
 }
 
 static thaw_status lay_out_buffers(executor *e, const program *p, thaw_error *err) {
-    for (run_buffer *b = e->buffers.items; b < e->buffers.items + e->buffers.count; b++)
-        if (!b->apart)
-            release(b);
+    for (size_t i = 0; i < e->buffers.count; i++)
+        if (!e->buffers.items[i].apart)
+            release(&e->buffers.items[i]);
     if (e->block_size < e->block_need) {
         meter_free(e->block);
         e->block = meter_alloc(e->workspace.meter, THAW_MEMORY_BUFFERS, e->block_need, err);

@@ -94,7 +94,7 @@ static bool split_strings(byte_string *strings, const weight *w, const char *byt
         strings[i].data = bytes + rest.at;
         rest.at += strings[i].size;
     }
-    return source.status == THAW_OK && crc == w->checksum;
+    return source.status == THAW_OK && crc_is_right(w->checksum, crc);
 }
 
 static thaw_status load_strings(weight *w, size_t size, bundle *b, thaw_error *err) {

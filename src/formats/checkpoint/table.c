@@ -65,7 +65,7 @@ static thaw_status verify_block(uint8_t *compression, const table *t, block_plac
     TRY(file_read(t->file, at.offset + at.size, piece, TABLE_TRAILER_SIZE, err));
     *compression = piece[0];
     memcpy(&stored, piece + 1, sizeof stored);
-    if (crc32c_mask(crc32c(crc, piece, 1)) != stored)
+    if (!crc_is_right(stored, crc32c_mask(crc32c(crc, piece, 1))))
         return damaged(t, at.offset, "the checksum of a block is wrong", err);
     return THAW_OK;
 }

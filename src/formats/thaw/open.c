@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/checksum.h"
 #include "formats/thaw/layout.h"
 #include "formats/thaw/native.h"
 
@@ -55,11 +56,12 @@ static thaw_status assign_checksums(safetensors *s, const weight *table, uint32_
                                     thaw_error *err) {
     TRY(weight_load(table, THAW_UINT8, checksums, err));
     size_t next = 0;
-    for (weight *w = s->tensors.items; w < s->tensors.items + s->tensors.count; w++) {
+    for (size_t i = 0; i < s->tensors.count; i++) {
+        weight *w = &s->tensors.items[i];
         w->has_checksum = w != table;
         w->checksum = w->has_checksum ? checksums[next++] : 0;
     }
-    if (native_seal(s->tensors.items, s->tensors.count) != checksums[next])
+    if (!crc_is_right(checksums[next], native_seal(s->tensors.items, s->tensors.count)))
         return fail_damaged(s, "the checksum of the header is wrong", err);
     return THAW_OK;
 }
