@@ -6,6 +6,7 @@ project(thaw VERSION ${version} LANGUAGES C
         DESCRIPTION "Runs BERT-class models from the files people have")
 
 option(THAW_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(THAW_FUZZ "Link tests/fuzz with libFuzzer; for the preset fuzz" OFF)
 option(THAW_IMAGES "Decode and encode PNG and JPEG in graphs" ON)
 option(THAW_JAVA "Build the native part of the Java binding" OFF)
 option(THAW_SERVER "Build `thaw serve`" ON)

@@ -2,12 +2,14 @@
 JOBS ?= $(shell nproc)
 CMAKE_OPTIONS ?=
 DEMO_OPTIONS ?=
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?=
 MAKEFLAGS += --no-print-directory
 
 # $(call compile,PRESET)
 compile = cmake --preset $(1) $(CMAKE_OPTIONS) && cmake --build --preset $(1) --parallel $(JOBS)
 
-.PHONY: build demo java spark test test-sanitized test-real bench lint clean
+.PHONY: build demo java spark test test-sanitized fuzz test-real bench lint clean
 .NOTPARALLEL:
 
 # Builds build/thaw and libthaw. Unlike the targets below, it installs nothing.
@@ -43,6 +45,12 @@ test-sanitized:
 	@tools/packages install build test
 	$(call compile,sanitized)
 	ctest --preset sanitized --parallel $(JOBS)
+
+# libFuzzer under the same sanitizers: see tests/fuzz/README.md.
+fuzz:
+	@tools/packages install build fuzz
+	$(call compile,fuzz)
+	tests/fuzz/run build/fuzz --jobs $(JOBS) --seconds $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 # Real models against transformers and TensorFlow. Downloads several gigabytes.
 test-real: build java

@@ -19,6 +19,8 @@ foreach(listing ${unit_folders})
 endforeach()
 
 find_program(PYTHON python3 REQUIRED)
+add_subdirectory(fuzz)
+
 file(GLOB command_tests CONFIGURE_DEPENDS command/*_test.py)
 if(NOT THAW_SERVER)
     list(FILTER command_tests EXCLUDE REGEX "/serve[^/]*$")
