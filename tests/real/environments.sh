@@ -10,6 +10,19 @@
 # Each of these packages would otherwise report its use to its maker.
 export HF_HUB_DISABLE_TELEMETRY=1 NNCF_CI=1 OPENVINO_TELEMETRY_OPTOUT=1 ORT_DISABLE_TELEMETRY=1
 
+# install_from_conda WHAT FOLDER PACKAGES WHAT_TO_SET_INSTEAD
+install_from_conda() {
+    if ! command -v micromamba >/dev/null; then
+        echo "micromamba is needed to install $1, and is not on PATH." >&2
+        echo "Install it, or set $4." >&2
+        exit 1
+    fi
+    echo "Installing $1 into $2" >&2
+    rm -rf "$2"
+    # shellcheck disable=SC2086 # One word for each package.
+    micromamba create --quiet --yes --prefix "$2" --override-channels --channel conda-forge $3 >&2
+}
+
 # An environment keeps the list it was made from, written last: a changed list or an interrupted
 # installation makes it again.
 if [ -z "${THAW_TF1_PYTHON:-}" ]; then
@@ -17,17 +30,8 @@ if [ -z "${THAW_TF1_PYTHON:-}" ]; then
     conda_packages="python=3.7 tensorflow=1.14 numpy<1.20 protobuf<3.21 pip"
     bert_package="bert-tensorflow==1.0.1"
     if [ "$(cat "$folder/made-from" 2>/dev/null)" != "$conda_packages $bert_package" ]; then
-        if ! command -v micromamba >/dev/null; then
-            echo "micromamba is needed to install TensorFlow 1.14, and is not on PATH." >&2
-            echo "Install it, or set THAW_TF1_PYTHON to a Python that has TensorFlow 1.14" \
-                "and bert-tensorflow." >&2
-            exit 1
-        fi
-        echo "Installing TensorFlow 1.14 into $folder" >&2
-        rm -rf "$folder"
-        # shellcheck disable=SC2086 # One word for each package.
-        micromamba create --quiet --yes --prefix "$folder" --override-channels \
-            --channel conda-forge $conda_packages >&2
+        install_from_conda "TensorFlow 1.14" "$folder" "$conda_packages" \
+            "THAW_TF1_PYTHON to a Python that has TensorFlow 1.14 and bert-tensorflow"
         "$folder/bin/python" -m pip install --quiet "$bert_package" >&2
         echo "$conda_packages $bert_package" >"$folder/made-from"
     fi
@@ -60,6 +64,17 @@ need_tf2() {
     fi
     # With oneDNN, TensorFlow 2.19 gives wrong answers on some BERT graphs.
     export THAW_TF2_PYTHON TF_ENABLE_ONEDNN_OPTS=0
+}
+
+need_jdk8() {
+    if [ -z "${THAW_JDK8:-}" ]; then
+        THAW_JDK8=$THAW_TEST_CACHE/environments/jdk8
+        if [ "$(cat "$THAW_JDK8/made-from" 2>/dev/null)" != openjdk=8 ]; then
+            install_from_conda "Java 8" "$THAW_JDK8" openjdk=8 "THAW_JDK8 to the folder of a JDK 8"
+            echo openjdk=8 >"$THAW_JDK8/made-from"
+        fi
+    fi
+    export THAW_JDK8
 }
 
 PYTHONPATH=$root/tests/real
