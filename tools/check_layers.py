@@ -7,7 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 SOURCES = ROOT / "src"
-PUBLIC_ONLY = ("include", "cli", "server", "examples")
+PUBLIC_ONLY = ("include", "cli", "server", "bindings", "examples")
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
 
