@@ -1,14 +1,18 @@
 """320 connections, with slow and vanishing clients beside them, while versions are swapped: no
 wrong answer, no crash, and flat memory. `make test` runs the short form; for a longer one:
 
-    THAW=build/thaw python3 tests/command/serve_stress_test.py --swaps 1000
+    THAW=build/thaw python3 tests/command/serve_stress_test.py --rounds 200
+
+Memory is read between rounds, when the server is at rest, since its peak depends on timing.
 """
 
 import argparse
 import asyncio
+import ctypes
 import json
 import os
 import random
+import resource
 import shutil
 import socket
 import struct
@@ -17,11 +21,11 @@ import unittest
 from collections import Counter
 from pathlib import Path
 
-from serving import PATIENCE, Server, raw_post, wait_until
+from serving import Server, raw_post, wait_until
 from support import FIXTURES, CommandTest, json_lines, thaw
 
 PARSER = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-PARSER.add_argument("--swaps", type=int, default=18, help="new versions to take up")
+PARSER.add_argument("--rounds", type=int, default=4, help="spells of load, each with two swaps")
 PARSER.add_argument(
     "--models",
     nargs=2,
@@ -33,19 +37,29 @@ PARSER.add_argument(
 OPTIONS = PARSER.parse_args(sys.argv[1:] if __name__ == "__main__" else [])
 
 CONNECTIONS, SLOW, VANISHING = 320, 16, 8
-ANSWERS_PER_SWAP = CONNECTIONS
+SWAPS_PER_ROUND, ANSWERS_PER_SWAP = 2, 2 * CONNECTIONS
 PATH = "/v1/models/m:analyze"
 WORDS = "Anna lives in Paris and Bob works at Acme Corp near the old river , café 北京".split()
 
 # A sanitizer holds freed memory back, and finds leaks itself.
 SANITIZED = "ASAN_OPTIONS" in os.environ or "TSAN_OPTIONS" in os.environ
 
+# Room for the small blocks that the C library caches for each thread. In the short form, a leak of
+# about 200 bytes for each request exceeds it.
+ALLOWED_GROWTH_KB = 128 * resource.getpagesize() // 1024
+PR_SET_THP_DISABLE = 41
+
+
+def setUpModule():
+    """Huge pages would make memory grow in steps of 2 MB. The server inherits this."""
+    ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+
 
 def process_facts(server):
     folder = Path(f"/proc/{server.process.pid}")
     status = dict(line.split(":", 1) for line in (folder / "status").read_text().splitlines())
     return {
-        "MB": int(status["VmRSS"].split()[0]) / 1e3,
+        "kB": int(status["RssAnon"].split()[0]),
         "threads": int(status["Threads"]),
         "descriptors": len(os.listdir(folder / "fd")),
     }
@@ -70,11 +84,14 @@ class StressTest(CommandTest):
             for model in OPTIONS.models
         ]
         self.folder = self.scratch / "m"
+        self.version = 0
         self.publish(0)
-        self.server = Server(self.folder, "--poll", 0.02, "--timeout", PATIENCE)
+        # On a slow machine, what the vanishing clients leave may pile up. It must meet no limit.
+        limits = ("--timeout", "--client-timeout", "--max-queue", "--max-connections")
+        self.server = Server(self.folder, "--poll", 0.02, *(f"{limit}=10000" for limit in limits))
         self.addCleanup(self.server.close)
         self.answers = Counter()  # By version.
-        self.running = True
+        self.running = False
 
     def publish(self, version):
         draft = shutil.copytree(OPTIONS.models[version % 2], self.scratch / "draft")
@@ -127,20 +144,20 @@ class StressTest(CommandTest):
             writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
             writer.transport.abort()
 
+    def retire(self, version):
+        shutil.rmtree(self.folder / str(version))
+
     async def swap_versions(self):
-        """Returns the resident megabytes under each version."""
-        sizes, before = [], 0
-        for version in range(3, 3 * OPTIONS.swaps + 1, 3):
-            (self.folder / str(version + 1)).mkdir()  # A newer one that never gets its files.
-            await asyncio.to_thread(self.publish, version)
-            while self.answers[version] < ANSWERS_PER_SWAP:
-                await asyncio.sleep(0.01)
-            sizes.append(process_facts(self.server)["MB"])
-            for old in (before, version + 1):
-                await asyncio.to_thread(shutil.rmtree, self.folder / str(old))
-            before = version
+        for _ in range(SWAPS_PER_ROUND):
+            before, self.version = self.version, self.version + 3
+            (self.folder / str(self.version + 1)).mkdir()  # A newer one that never gets its files.
+            await asyncio.to_thread(self.publish, self.version)
+            await asyncio.to_thread(
+                wait_until, lambda: self.answers[self.version] >= ANSWERS_PER_SWAP, "answers"
+            )
+            for old in (before, self.version + 1):
+                await asyncio.to_thread(self.retire, old)
         self.running = False
-        return sizes
 
     async def stress(self):
         clients = (
@@ -148,26 +165,36 @@ class StressTest(CommandTest):
             + [self.slow_client] * SLOW
             + [self.vanishing_client] * VANISHING
         )
-        return (await asyncio.gather(self.swap_versions(), *(client() for client in clients)))[0]
+        self.running = True
+        await asyncio.gather(self.swap_versions(), *(client() for client in clients))
+
+    def come_to_rest(self):
+        """Ends with a swap, which gives the heap's free pages back. Returns the process's facts."""
+        wait_until(lambda: self.server.metrics()["thaw_connections"] == 1, "clients to be gone")
+        self.assertEqual(self.server.metrics()["thaw_buffered_bytes"], 0)
+        before, self.version = self.version, self.version + 2
+        self.publish(self.version)
+        wait_until(lambda: f"m@{self.version} is loaded" in self.server.log)
+        self.retire(before)
+        wait_until(lambda: self.server.get(f"/v1/models/m/versions/{before}").status == 404)
+        return process_facts(self.server)
 
     def test_under_load(self):
-        self.server.post(PATH, {"rows": self.texts})  # Starts the library's threads.
-        at_rest = process_facts(self.server)
-        sizes = asyncio.run(self.stress())
-        third = len(sizes) // 3
-        middle, end = max(sizes[third:-third]), max(sizes[-third:])
-        print(f"{self.answers.total()} answers from {len(self.answers)} versions;", end=" ")
-        print(f"at most {max(sizes[:third]):.1f}, {middle:.1f} and {end:.1f} MB in each third")
-        if not SANITIZED:
-            self.assertLess(end, middle * 1.05 + 2)
+        at_start, sizes = self.come_to_rest(), []
 
-        def is_at_rest():
+        def is_let_go():
             now = process_facts(self.server)
-            return all(now[key] <= at_rest[key] + 4 for key in ("threads", "descriptors"))
+            return all(now[key] <= at_start[key] + 4 for key in ("threads", "descriptors"))
 
-        wait_until(is_at_rest, "threads and descriptors to be let go")
-        wait_until(lambda: self.server.metrics()["thaw_connections"] == 1)
-        self.assertEqual(self.server.metrics()["thaw_buffered_bytes"], 0)
+        for _ in range(OPTIONS.rounds):
+            asyncio.run(self.stress())
+            sizes.append(self.come_to_rest()["kB"])
+            wait_until(is_let_go, "threads and descriptors to be let go")
+        print(f"{self.answers.total()} answers from {len(self.answers)} versions;", end=" ")
+        print("kB at rest after each round:", *sizes)
+        if not SANITIZED:
+            half = len(sizes) // 2
+            self.assertLess(min(sizes[half:]) - min(sizes[:half]), ALLOWED_GROWTH_KB)
 
 
 if __name__ == "__main__":
