@@ -117,6 +117,13 @@ class SourceTest(ServerTest):
         ]:
             self.assertIn(message, thaw("serve", *words, status=status).stderr)
 
+    def test_only_serving_needs_libmicrohttpd(self):
+        self.write("libmicrohttpd.so.12", "")  # It is found first, and does not load.
+        without = {"LD_LIBRARY_PATH": str(self.scratch)}
+        thaw("predict", TAGGER, "Anna", env=without)
+        refusal = thaw("serve", TAGGER, "--port", 0, env=without, status=1).stderr
+        self.assertIn("install the package libmicrohttpd12", refusal)
+
 
 class AccessTest(ServerTest):
     def test_the_key_as_editors_save_it(self):
