@@ -80,9 +80,9 @@ typedef struct thaw_open_options {
 #define THAW_OPEN_OPTIONS_INIT                                                                     \
     { .struct_size = sizeof(thaw_open_options) }
 
-/* Opens a file, a folder, its archive or `hf:OWNER/NAME[@REVISION]`; the format is told from the
- * content. Weights are read when first needed, so the files stay open and must not be written to.
- */
+/* Opens a file, a folder, its archive, `hf:OWNER/NAME[@REVISION]`, or failing a path of that name,
+ * `NAME[@VERSION]` in the repository. The format is told from the content. Weights are read when
+ * first needed, so the files stay open and must not be written to. */
 THAW_API thaw_status thaw_model_open(thaw_model **out, const char *name,
                                      const thaw_open_options *options, thaw_error *err);
 
