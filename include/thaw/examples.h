@@ -20,6 +20,7 @@ typedef struct thaw_examples_options {
     thaw_notice_fn notice;
     void *user;
     const char *encoding; /* Of a text file, as iconv names it, such as "cp1252"; NULL for UTF-8. */
+    thaw_cancelled_fn cancelled; /* Asked between rows, and once a `.npz` has been read. */
 } thaw_examples_options;
 
 #define THAW_EXAMPLES_OPTIONS_INIT                                                                 \

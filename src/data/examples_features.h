@@ -3,6 +3,7 @@
 #define THAW_DATA_EXAMPLES_FEATURES_H
 
 #include "base/buffer.h"
+#include "base/reporter.h"
 #include "data/examples.h"
 
 /* Token ids as BERT's scripts name them. Each tensor holds `rows` examples, padded alike. */
@@ -26,6 +27,11 @@ thaw_status token_features_add(thaw_examples *e, const token_features *f, size_t
 /* One element as a label: a string as it is, and a number written into `scratch`. */
 thaw_status feature_label(byte_string *out, buffer *scratch, const tensor *t, size_t index,
                           thaw_error *err);
+
+static inline reporter examples_reporter(const thaw_examples_options *options) {
+    return (reporter){
+        .notice = options->notice, .user = options->user, .cancelled = options->cancelled};
+}
 
 /* In examples_records.c and examples_npz.c. They fill an empty set. */
 thaw_status examples_read_records(thaw_examples *e, const char *path,

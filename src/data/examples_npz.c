@@ -109,9 +109,10 @@ static thaw_status take_tensors(thaw_examples *e, thaw_tensors *arrays,
         tensors_free(inputs);
         return status;
     }
+    reporter to = examples_reporter(options);
     if (!options->label_column && !options->text_column &&
         inputs->entries.count + 1 < arrays->entries.count)
-        report_notice(&(reporter){.notice = options->notice, .user = options->user},
+        report_notice(&to,
                       "%s: \"%s\" and its inputs are taken; --label-column chooses another part",
                       e->source, targets->name);
     thaw_tensor *moved = targets->tensor;
@@ -140,6 +141,9 @@ thaw_status examples_read_npz(thaw_examples *e, const char *path,
     thaw_tensors *arrays;
     TRY(tensors_create(&arrays, err));
     thaw_status status = error_at(npz_read(arrays, path, err), err, path);
+    reporter to = examples_reporter(options);
+    if (status == THAW_OK)
+        status = reporter_poll(&to, err);
     if (status == THAW_OK && !options->text_column && token_ids_of(arrays))
         status = take_tokens(e, arrays, options, err);
     else if (status == THAW_OK)

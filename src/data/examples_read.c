@@ -29,8 +29,11 @@ static bool holds_records(const char *path) {
            path_ends_with(path, ".tf_record") || (path_is_file(path) && records_recognize(path));
 }
 
-static thaw_status add_rows(thaw_examples *e, thaw_rows *rows, size_t limit, thaw_error *err) {
-    while (limit == 0 || e->count < limit) {
+static thaw_status add_rows(thaw_examples *e, thaw_rows *rows, const thaw_examples_options *options,
+                            thaw_error *err) {
+    reporter to = examples_reporter(options);
+    while (options->limit == 0 || e->count < options->limit) {
+        TRY(reporter_poll(&to, err));
         const thaw_row *row;
         TRY(rows_next(&row, rows, err));
         if (!row)
@@ -48,7 +51,7 @@ static thaw_status read_rows(thaw_examples *e, const char *path,
     thaw_rows *rows;
     TRY(rows_open_labelled(&rows, path, options, err));
     e->unit = "line";
-    thaw_status status = add_rows(e, rows, options->limit, err);
+    thaw_status status = add_rows(e, rows, options, err);
     rows_free(rows);
     return status;
 }
@@ -108,7 +111,8 @@ static thaw_status read_into(thaw_examples *e, const char *path,
     else
         TRY(read_rows(e, path, options, err));
     TRY(check_whole(e, err));
-    report_empty_texts(e, &(reporter){.notice = options->notice, .user = options->user});
+    reporter to = examples_reporter(options);
+    report_empty_texts(e, &to);
     return THAW_OK;
 }
 

@@ -117,8 +117,9 @@ static thaw_status add_record(record_reading *r, thaw_error *err) {
 }
 
 static thaw_status add_records(record_reading *r, thaw_records *records, size_t limit,
-                               thaw_error *err) {
+                               const reporter *to, thaw_error *err) {
     while (limit == 0 || r->examples->count < limit) {
+        TRY(reporter_poll(to, err));
         thaw_tensors *features = NULL;
         TRY(records_next(&features, records, err));
         if (!features)
@@ -138,9 +139,10 @@ thaw_status examples_read_records(thaw_examples *e, const char *path,
     TRY(records_open(&records, path, err));
     e->unit = "record";
     record_reading r = {e, {{options->text_column, options->pair_column, options->label_column}}};
-    thaw_status status = add_records(&r, records, options->limit, err);
+    reporter to = examples_reporter(options);
+    thaw_status status = add_records(&r, records, options->limit, &to, err);
     if (status == THAW_OK && r.number > e->count)
-        report_notice(&(reporter){.notice = options->notice, .user = options->user},
+        report_notice(&to,
                       "%s: records that only pad a batch (is_real_example is 0) are skipped: %zu",
                       path, (size_t)r.number - e->count);
     records_free(records);

@@ -213,6 +213,20 @@ TEST(a_refused_sentence_leaves_no_tag_behind) {
     thaw_examples_free(e);
 }
 
+static bool at_third_poll(void *polls) {
+    return ++*(int *)polls == 3;
+}
+
+TEST(reading_stops_when_it_is_cancelled) {
+    int polls = 0;
+    thaw_examples *e;
+    thaw_examples_options options = {.cancelled = at_third_poll, .user = &polls};
+    assert_fails(read_file(&e, "a.csv", "text,label\na,x\nb,y\nc,x\nd,y\n", options),
+                 THAW_ERROR_CANCELLED, "cancelled");
+    assert_null(e);
+    assert_int_equal(polls, 3);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tables_give_texts_pairs_and_labels),
@@ -227,6 +241,7 @@ int main(void) {
         cmocka_unit_test(the_fingerprint_follows_content_alone),
         cmocka_unit_test(tensors_are_added_one_by_one),
         cmocka_unit_test(a_refused_sentence_leaves_no_tag_behind),
+        cmocka_unit_test(reading_stops_when_it_is_cancelled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
