@@ -193,6 +193,7 @@ void print_summary(json_object *description, bool list_tensors) {
     print_field("format", member(description, "format"));
     print_field("precision", member(description, "precision"));
     print_field("task", member(description, "task"));
+    print_field("pooling", member(description, "pooling"));
     print_names("labels", member(description, "labels"));
     print_field("vocabulary", member(description, "vocabulary"));
     print_field("max tokens", member(description, "max_tokens"));

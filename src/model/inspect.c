@@ -110,13 +110,25 @@ static void put_signatures(buffer *out, const thaw_model *m) {
     put_ports(out, "outputs", &model_signature(m)->outputs);
 }
 
+static const char *pooling_name(thaw_pooling pooling) {
+    static const char *const names[] = {[THAW_POOLING_AUTO] = "own",
+                                        [THAW_POOLING_MEAN] = "mean",
+                                        [THAW_POOLING_CLS] = "cls",
+                                        [THAW_POOLING_MAX] = "max",
+                                        [THAW_POOLING_NONE] = "none"};
+    return names[pooling];
+}
+
 static void put_text_use(buffer *out, const thaw_model *m) {
     graph g = {0};
     arena lasting = {0};
     text_program text;
     bool planned = text_program_plan(&text, &g, m, &lasting, NULL, NULL) == THAW_OK;
     size_t most = planned ? text.task.max_tokens : (size_t)m->text.max_tokens;
-    put_field(out, "task", task_name(planned ? text.task.task : session_string_task(m)));
+    thaw_task task = planned ? text.task.task : session_string_task(m);
+    thaw_pooling pooling = planned ? text.pooling : THAW_POOLING_AUTO;
+    put_field(out, "task", task_name(task));
+    put_field(out, "pooling", task == THAW_TASK_EMBED ? pooling_name(pooling) : NULL);
     open_field(out, "labels", "[");
     for (size_t i = 0; i < m->text.labels.count; i++) {
         put_separator(out);

@@ -236,6 +236,7 @@ static text_head pool_tokens(const head_search *s, text_head h, thaw_pooling poo
                           .dims = {s->inputs->batch, s->inputs->tokens, dim_of((int64_t)h.width)}};
     value *x = build_reshape(s->b, build_cast(s->b, h.scores, THAW_FLOAT32), &padded);
     h.by_token = pooling == THAW_POOLING_NONE;
+    h.pooling = pooling == THAW_POOLING_AUTO ? THAW_POOLING_MEAN : pooling;
     if (pooling == THAW_POOLING_CLS)
         h.scores = build_take(s->b, x, 1, 0);
     else if (pooling != THAW_POOLING_NONE)

@@ -20,6 +20,7 @@ typedef struct text_head {
     size_t width;
     bool by_token;
     score_kind kind;
+    thaw_pooling pooling; /* Of an embedding; THAW_POOLING_AUTO for the model's own vector. */
 } text_head;
 
 thaw_status text_head_find(text_head *out, const head_search *s, thaw_error *err);

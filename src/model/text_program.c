@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "model/program_cache.h"
 #include "model/text_reach.h"
@@ -38,6 +39,7 @@ static thaw_status cut_at_head(planning *p, thaw_error *err) {
     TRY(status);
     p->out->width = head.width;
     p->out->by_token = head.by_token;
+    p->out->pooling = head.pooling;
     p->out->task = (text_task){.task = head.task,
                                .tokenizer = p->model->text.tokenizer,
                                .labels = p->model->text.labels,
@@ -212,6 +214,11 @@ static thaw_status compile(const thaw_model *m, const reporter *to, thaw_error *
     return status;
 }
 
+static void hold_notice(void *held, const char *message) {
+    buffer_append(held, message, strlen(message) + 1);
+}
+
+/* Notices wait until the lock is free, since the caller's callback may use the model. */
 thaw_status text_program_get(const text_program **out, const thaw_model *m, const reporter *to,
                              thaw_error *err) {
     if (!m->text.tokenizer)
@@ -219,9 +226,16 @@ thaw_status text_program_get(const text_program **out, const thaw_model *m, cons
                     "%s holds no vocabulary; give the one it was trained with as --vocab vocab.txt",
                     m->name);
     program_cache *cache = m->programs;
+    buffer held = {0};
+    reporter later = {.notice = hold_notice, .user = &held};
     pthread_mutex_lock(&cache->lock);
-    thaw_status status = cache->text ? THAW_OK : compile(m, to, err);
+    thaw_status status = cache->text ? THAW_OK : compile(m, &later, err);
     *out = cache->text;
     pthread_mutex_unlock(&cache->lock);
+    for (size_t at = 0; at < held.size; at += strlen(held.data + at) + 1)
+        report_notice(to, "%s", held.data + at);
+    if (status == THAW_OK && held.failed)
+        status = FAIL_MEMORY(err);
+    buffer_free(&held);
     return status;
 }

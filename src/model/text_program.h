@@ -8,9 +8,10 @@
 typedef struct text_program {
     text_task task;
     text_inputs inputs;
-    size_t width;  /* The scores for each token or sequence. */
-    bool by_token; /* Which of the two the graph has them for. */
-    bool packed;   /* The program takes a token_batch; otherwise, the padded `inputs`. */
+    size_t width;         /* The scores for each token or sequence. */
+    bool by_token;        /* Which of the two the graph has them for. */
+    bool packed;          /* The program takes a token_batch; otherwise, the padded `inputs`. */
+    thaw_pooling pooling; /* As in text_head. */
     const program *program;
 } text_program;
 

@@ -180,6 +180,16 @@ class PredictTest(GraphTest):
             with self.subTest(pooling):
                 self.assert_agrees(self.vectors(ENCODER, "--pooling", pooling, SENTENCE), [wanted])
 
+    def test_inspect_names_the_pooling(self):
+        for wanted, *words in [
+            ("mean", TAGGER, "--task", "embed"),
+            ("none", ENCODER, "--pooling", "none"),
+            ("own", ENCODER),
+            (None, TAGGER),
+        ]:
+            facts = json.loads(thaw("inspect", *words, "--json").stdout)
+            self.assertEqual(facts["pooling"], wanted)
+
     def test_a_graph_whose_padding_counts_is_run_padded(self):
         graph = self.patched(TAGGER, (struct.pack("<f", -10000), struct.pack("<f", -1)))
         self.assertFalse(json.loads(thaw("inspect", graph, "--json").stdout)["packed_rows"])
