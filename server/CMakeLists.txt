@@ -2,9 +2,9 @@
 pkg_check_modules(MICROHTTPD REQUIRED libmicrohttpd>=0.9.71)
 
 add_library(thaw_server STATIC
-    access.c body.c catalog.c clients.c heap.c http.c json_text.c listener.c messages.c metrics.c
-    mhd.c models.c names.c overview.c redact.c request.c router.c routes.c server.c source.c
-    stamp.c threads.c version.c worker.c
+    access.c body.c catalog.c clients.c heap.c http.c json_text.c listener.c memory_limit.c
+    messages.c metrics.c mhd.c models.c names.c overview.c redact.c request.c router.c routes.c
+    server.c source.c stamp.c threads.c version.c worker.c
     page/page.c
     tensorflow/classify.c tensorflow/describe.c tensorflow/examples.c tensorflow/predict.c
     tensorflow/signature.c tensorflow/tensors.c

@@ -63,20 +63,25 @@ static bool scan_escape(scan *s) {
     return respell(s, 2 * ESCAPE_SIZE, (const char *)bytes, (size_t)size);
 }
 
+/* json-c ends a key at a NUL, so such a key could pass for another. */
 static bool scan_string(scan *s) {
+    size_t start = s->at;
+    bool has_nul = false;
     for (s->at++; s->at < s->size && s->text[s->at] != '"';) {
         int32_t point;
         ssize_t length =
             utf8proc_iterate((const uint8_t *)s->text + s->at, (ssize_t)(s->size - s->at), &point);
         if (length <= 0 || point == 0)
             return refuse(s, s->at, "it is not UTF-8 text");
+        has_nul |= point == '\\' && strncmp(s->text + s->at, "\\u0000", ESCAPE_SIZE) == 0;
         if (point != '\\')
             s->at += (size_t)length;
         else if (!scan_escape(s))
             return false;
     }
     s->at++;
-    return true;
+    bool is_key = s->at < s->size && s->text[s->at + strspn(s->text + s->at, " \t\r\n")] == ':';
+    return !(is_key && has_nul) || refuse(s, start, "a key may not hold a NUL character");
 }
 
 /* json-c clamps a whole number to 64 bits, so a larger one gets a fraction. */

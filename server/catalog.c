@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "memory_limit.h"
 #include "messages.h"
 #include "names.h"
 #include "redact.h"
@@ -146,6 +147,8 @@ static thaw_listing_entry as_listed(const entry *e) {
 
 static served_version *open_entry(const catalog *c, const entry *e, thaw_error *err) {
     thaw_open_options open = c->options->open;
+    if (open.max_memory == 0) /* A small request may ask for more than there is. */
+        open.max_memory = memory_limit();
     loading context = {c, e};
     if (c->is_watching || c->source.kind == SOURCE_REPOSITORY) {
         open.notice = on_notice;
@@ -292,7 +295,7 @@ static entry **tend_model(catalog *c, entry **place) {
 static thaw_status look(catalog *c, thaw_error *err) {
     for (entry *e = c->entries; e; e = e->next)
         e->is_listed = false;
-    thaw_status status = source_list(&c->source, note_listed, c, err);
+    thaw_status status = source_list(&c->source, c->entries != NULL, note_listed, c, err);
     for (entry **place = &c->entries; status == THAW_OK && *place;)
         place = tend_model(c, place);
     return status;

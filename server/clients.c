@@ -4,13 +4,14 @@
 #include <math.h>
 #include <netdb.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/queue.h>
 #include <sys/socket.h>
 
 #include "messages.h"
 #include "threads.h"
 
-/* Long enough for a request that has just arrived to be read. */
+/* Long enough for the headers of a request that has just been read to be parsed. */
 static const double quiet_seconds = 0.1;
 
 struct client {
@@ -22,14 +23,14 @@ struct client {
     double since;
 };
 
-/* The lock guards the list, the counts, and each client's phase and its start. */
+/* The lock guards the list, its count, and each client's phase and its start. */
 struct clients {
     double seconds;
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t changed;
     LIST_HEAD(, client) list;
-    size_t count, busy;
+    size_t count;
     double last_busy;
     bool stopping;
 };
@@ -94,10 +95,24 @@ size_t clients_count(clients *all) {
     return count;
 }
 
+/* On a busy machine, a request may lie unread for a long time before its thread gets a turn. */
+static bool has_request(const client *c) {
+    int unread = 0;
+    return c->phase != CLIENT_IDLE || (ioctl(c->socket, FIONREAD, &unread) == 0 && unread > 0);
+}
+
+static bool is_quiet(clients *all) {
+    double now = seconds_now();
+    for (const client *c = LIST_FIRST(&all->list); c; c = LIST_NEXT(c, link))
+        if (has_request(c))
+            all->last_busy = now;
+    return all->count == 0 || now >= all->last_busy + quiet_seconds;
+}
+
 void clients_await_quiet(clients *all) {
     pthread_mutex_lock(&all->lock);
     all->last_busy = seconds_now();
-    while (all->busy > 0 || (all->count > 0 && seconds_now() < all->last_busy + quiet_seconds))
+    while (!is_quiet(all))
         condition_wait_until(&all->changed, &all->lock, seconds_now() + quiet_seconds / 4);
     pthread_mutex_unlock(&all->lock);
 }
@@ -124,7 +139,6 @@ void client_remove(client *c) {
     pthread_mutex_lock(&all->lock);
     LIST_REMOVE(c, link);
     all->count--;
-    all->busy -= c->phase != CLIENT_IDLE;
     pthread_mutex_unlock(&all->lock);
     free(c);
 }
@@ -132,8 +146,6 @@ void client_remove(client *c) {
 void client_enter(client *c, client_phase phase) {
     clients *all = c->all;
     pthread_mutex_lock(&all->lock);
-    all->busy -= c->phase != CLIENT_IDLE;
-    all->busy += phase != CLIENT_IDLE;
     c->phase = phase;
     all->last_busy = c->since = seconds_now();
     pthread_mutex_unlock(&all->lock);

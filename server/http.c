@@ -182,6 +182,8 @@ thaw_status http_start(server *s, thaw_error *err) {
 }
 
 void http_stop(server *s) {
+    /* The system has accepted these for us, and their clients have sent their requests. */
+    listener_await_empty(&s->listener, seconds_now() + s->options->limits.client_seconds);
     s->stopping = true;
     mhd.quiesce_daemon(s->daemon);
     /* The socket may not be closed while the daemon runs; this refuses connections all the same. */

@@ -3,12 +3,15 @@
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "messages.h"
+#include "threads.h"
 
 /* Returns -1, with errno set, on failure. */
 static int listen_on(const struct addrinfo *address) {
@@ -57,4 +60,10 @@ thaw_status listener_open(listener *out, const char *host, uint16_t port, thaw_e
                          cause == EADDRINUSE ? "; choose another with --port" : "");
     describe(out);
     return THAW_OK;
+}
+
+void listener_await_empty(const listener *l, double deadline) {
+    struct pollfd waiting = {l->socket, POLLIN};
+    while (poll(&waiting, 1, 0) != 0 && seconds_now() < deadline)
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
 }

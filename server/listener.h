@@ -12,4 +12,7 @@ typedef struct listener {
 
 thaw_status listener_open(listener *out, const char *host, uint16_t port, thaw_error *err);
 
+/* Returns once no connection waits to be accepted, or at the deadline. */
+void listener_await_empty(const listener *l, double deadline);
+
 #endif

@@ -7,14 +7,17 @@
 
 static const char placeholder[] = "{model}", versions[] = "/versions/";
 
-/* Reads NAME or NAME/versions/N, and returns what follows; or NULL. */
+/* Reads NAME, NAME@N or NAME/versions/N, and returns what follows; or NULL. */
 static const char *match_model(request *r, const char *path) {
     size_t size = strcspn(path, "/:");
     if (size == 0 || size >= sizeof r->model_name)
         return NULL;
     snprintf(r->model_name, sizeof r->model_name, "%.*s", (int)size, path);
+    r->model_name[split_version(&r->version, r->model_name)] = '\0';
     path += size;
-    if (strncmp(path, versions, strlen(versions)) != 0)
+    if (!*r->model_name)
+        return NULL;
+    if (r->version != NEWEST_VERSION || strncmp(path, versions, strlen(versions)) != 0)
         return path;
     path += strlen(versions);
     size = strcspn(path, "/:");

@@ -11,16 +11,27 @@
 #include "messages.h"
 #include "names.h"
 
-thaw_status source_list(const source *s, void (*visit)(void *context, const thaw_listing_entry *e),
-                        void *context, thaw_error *err) {
+static thaw_status take_listing(thaw_listing **out, const source *s, bool must_exist,
+                                thaw_error *err) {
+    if (s->kind == SOURCE_VERSIONS)
+        return thaw_repository_versions(out, s->path, err);
+    thaw_status status = thaw_repository_list(out, s->path, err);
+    if (status != THAW_OK || !must_exist || thaw_listing_count(*out) > 0)
+        return status;
+    thaw_listing *empty = *out; /* Only a repository that is named is an error if it is missing. */
+    status = thaw_repository_list(out, thaw_listing_folder(empty), err);
+    thaw_listing_free(empty);
+    return status;
+}
+
+thaw_status source_list(const source *s, bool must_exist, source_visitor visit, void *context,
+                        thaw_error *err) {
     if (s->kind == SOURCE_MODEL) {
         visit(context, &(thaw_listing_entry){.name = s->name, .version = 1, .path = s->path});
         return THAW_OK;
     }
     thaw_listing *listing;
-    thaw_status status = s->kind == SOURCE_VERSIONS
-                             ? thaw_repository_versions(&listing, s->path, err)
-                             : thaw_repository_list(&listing, s->path, err);
+    thaw_status status = take_listing(&listing, s, must_exist, err);
     if (status != THAW_OK)
         return status;
     for (size_t i = 0; i < thaw_listing_count(listing); i++) {
@@ -43,7 +54,7 @@ static void note_found(void *found, const thaw_listing_entry *e) {
 
 static bool lists_any(const source *s) {
     bool found = false;
-    source_list(s, note_found, &found, &(thaw_error){0});
+    source_list(s, false, note_found, &found, &(thaw_error){0});
     return found;
 }
 

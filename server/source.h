@@ -23,8 +23,11 @@ typedef struct source {
 
 thaw_status source_identify(source *out, const server_options *options, thaw_error *err);
 
-/* Calls `visit` with each version that the source holds now; on failure, with none. */
-thaw_status source_list(const source *s, void (*visit)(void *context, const thaw_listing_entry *e),
-                        void *context, thaw_error *err);
+typedef void (*source_visitor)(void *context, const thaw_listing_entry *e);
+
+/* Calls `visit` with each version that the source holds now; on failure, with none. The default
+ * repository may be yet to be made, so unless `must_exist` it is empty while it is missing. */
+thaw_status source_list(const source *s, bool must_exist, source_visitor visit, void *context,
+                        thaw_error *err);
 
 #endif

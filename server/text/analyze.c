@@ -126,6 +126,6 @@ bool answer_analyze(request *r) {
         return false;
     fputc(',', to);
     cuts_write(to, slice, count);
-    fputc('}', to);
+    fputs("}\n", to);
     return true;
 }

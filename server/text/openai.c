@@ -163,7 +163,7 @@ static bool write_embeddings(FILE *to, request *r, const served_version *v,
     fprintf(to, ",\"version\":%" PRId64 ",\"usage\":{\"prompt_tokens\":%zu,\"total_tokens\":%zu},",
             version_number(v), tokens, tokens);
     cuts_write(to, slice, o->count);
-    fputc('}', to);
+    fputs("}\n", to);
     return true;
 }
 
@@ -200,7 +200,7 @@ static const char *error_code_json(int code) {
 void openai_write_error(FILE *to, int code, const char *message) {
     fputs("{\"error\":{\"message\":", to);
     json_write_text(to, message);
-    fprintf(to, ",\"type\":\"%s\",\"param\":null,\"code\":%s}}",
+    fprintf(to, ",\"type\":\"%s\",\"param\":null,\"code\":%s}}\n",
             code >= HTTP_INTERNAL ? "server_error" : "invalid_request_error",
             error_code_json(code));
 }

@@ -174,7 +174,7 @@ class StressTest(CommandTest):
         self.assertEqual(self.server.metrics()["thaw_buffered_bytes"], 0)
         before, self.version = self.version, self.version + 2
         self.publish(self.version)
-        wait_until(lambda: f"m@{self.version} is loaded" in self.server.log)
+        wait_until(lambda: self.server.get("/v1/models").json["data"][0]["version"] == self.version)
         self.retire(before)
         wait_until(lambda: self.server.get(f"/v1/models/m/versions/{before}").status == 404)
         return process_facts(self.server)

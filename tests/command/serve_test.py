@@ -1,13 +1,17 @@
 """`thaw serve`: what it serves, who may ask, its limits, and how it stops."""
 
 import json
+import os
 import re
 import shutil
+import signal
 import socket
 import unittest
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from http.client import IncompleteRead
 
-from serving import Server, raw_post, read_reply, wait_until
+from serving import PATIENCE, Server, raw_post, read_reply, wait_until
 from support import FIXTURES, CommandTest, thaw
 
 TAGGER = FIXTURES / "hf/tagger"
@@ -19,6 +23,13 @@ TEXTS = 'thaw_model_texts_total{model="tagger",version="1"}'
 
 # Many seconds of work even for a tiny model. No test lets it finish.
 ENDLESS = {"rows": ["Anna lives in Paris " * 400_000]}
+
+FILL = """node { name: "sizes" op: "Placeholder" attr { key: "dtype" value { type: DT_INT32 } }
+       attr { key: "shape" value { shape { dim { size: 2 } } } } }
+node { name: "one" op: "Const" attr { key: "dtype" value { type: DT_FLOAT } }
+       attr { key: "value" value { tensor { dtype: DT_FLOAT tensor_shape {} float_val: 1 } } } }
+node { name: "ones" op: "Fill" input: "sizes" input: "one"
+       attr { key: "T" value { type: DT_FLOAT } } }"""
 
 
 class ServerTest(CommandTest):
@@ -199,6 +210,8 @@ class RequestTest(ServerTest):
         for version in ("x", "-1", "", "9" * 30):
             path = f"/v1/models/tagger/versions/{version}:analyze"
             self.assertEqual(server.post(path, ROWS).status, 404)
+        for model in ("tagger@2", "tagger@", "@1", "tagger@1/versions/1"):
+            self.assertEqual(server.post(f"/v1/models/{model}:analyze", ROWS).status, 404, model)
         self.assertEqual(server.get(ANALYZE).headers["Allow"], "POST")
         self.assert_refused(server.post("/health", {}), 405, "GET")
         self.assertEqual(server.request("HEAD", "/health").status, 200)
@@ -215,6 +228,7 @@ class RequestTest(ServerTest):
             (b'{"rows": ["\\ud83d\\ude00"}', "not valid JSON"),
             (b'{"rows": ["a"]} {}', "not valid JSON"),
             (b'{"rows": ["a"]}\0{}', "not valid JSON"),
+            (b'{"rows": ["a"], "rows\\u0000" : ["b"]}', "byte 17: a key may not hold a NUL"),
             (b"{'rows': ['a']}", "double quotes"),
             (b'{"rows": ["caf\xe9"]}', "byte 15: it is not UTF-8"),
             (json.dumps(ROWS).encode("utf-16"), "UTF-8"),
@@ -305,6 +319,16 @@ class LimitTest(ServerTest):
         hoarder.close()
         self.await_metric(server, "thaw_buffered_bytes", 0)
 
+    def test_a_model_may_take_no_more_memory_than_there_is(self):
+        server = self.serve(self.write("fill.pbtxt", FILL))
+        reply = server.post("/v1/models/fill:predict", {"inputs": [2**20, 2**20]})
+        self.assert_refused(reply, 503, "the limit is")
+        limit = float(re.search(r"the limit is ([\d.]+) MB", reply.json["error"])[1])
+        machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")
+        self.assertLessEqual(limit, round(machine / 1e6, 2))
+        reply = server.post("/v1/models/fill:predict", {"inputs": [1, 2]})
+        self.assertEqual(reply.json, {"outputs": [[1, 1]]})
+
     def test_a_full_queue(self):
         server = self.serve(TAGGER, "--max-queue", 2)
         release = self.occupy(server)
@@ -319,9 +343,11 @@ class LimitTest(ServerTest):
 
     def test_work_stops_when_time_is_up(self):
         server = self.serve(TAGGER, "--timeout", 1)
-        self.assert_refused(server.post(ANALYZE, ENDLESS), 504, "--timeout")
+        many = {"rows": ENDLESS["rows"] + [""] * 2000}
+        self.assert_refused(server.post(ANALYZE, many), 504, "--timeout")
         wait_until(lambda: server.post(ANALYZE, ROWS).status == 200)
-        self.assertEqual(server.metrics()[TEXTS], 1)
+        # On a slow machine a small request may time out too, and yet be finished and counted.
+        self.assertLess(server.metrics()[TEXTS], len(many["rows"]))
 
     def test_connections(self):
         server = self.serve(TAGGER, "--max-connections", 3)
@@ -354,13 +380,26 @@ class LimitTest(ServerTest):
 
     def test_a_client_that_does_not_read_is_cut_off(self):
         server = self.serve(FIXTURES / "hf/embedder", "--pooling", "none", "--client-timeout", 1)
-        with socket.socket() as client:
+        request = raw_post("/v1/models/embedder:analyze", {"rows": ["a " * 14] * 2048})
+
+        # On a slow machine, the limit may cut off any of the test's connections too soon.
+        def is_answered():
+            client = socket.socket()
+            self.addCleanup(client.close)
+            client.settimeout(PATIENCE)
             client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-            client.connect((server.host, server.port))
-            client.sendall(raw_post("/v1/models/embedder:analyze", {"rows": ["a " * 14] * 2048}))
-            wait_until(lambda: " 200 " in server.log)
-            self.await_metric(server, "thaw_connections", 1)
-            self.await_metric(server, "thaw_buffered_bytes", 0)
+            with suppress(ConnectionError):
+                client.connect((server.host, server.port))
+                client.sendall(request)
+                return client.recv(12) == b"HTTP/1.1 200"
+
+        def is_let_go():
+            with suppress(ConnectionError, IncompleteRead):
+                now = server.metrics()
+                return (now["thaw_connections"], now["thaw_buffered_bytes"]) == (1, 0)
+
+        wait_until(is_answered)
+        wait_until(is_let_go)
 
 
 class BatchTest(ServerTest):
@@ -409,7 +448,22 @@ class BatchTest(ServerTest):
         with ThreadPoolExecutor() as pool:
             for reply in pool.map(read_reply, [sending, waiting]):
                 self.check(reply, 0)
-        self.assertEqual(self.server.process.wait(120), 0)
+        self.assertEqual(self.server.process.wait(PATIENCE), 0)
+
+    def test_sigterm_answers_the_requests_that_wait_to_be_accepted(self):
+        # A request is in hand throughout, so that the outcome does not turn on any thread's speed.
+        unfinished = self.send(self.server, raw_post(ANALYZE, self.body(0))[:-1])
+        self.await_metric(self.server, "thaw_connections", 2)
+        self.server.process.send_signal(signal.SIGSTOP)
+        try:
+            clients = [self.send(self.server, raw_post(ANALYZE, self.body(n))) for n in range(100)]
+            self.server.process.terminate()
+        finally:
+            self.server.process.send_signal(signal.SIGCONT)
+        for number, client in enumerate(clients):
+            self.check(read_reply(client), number)
+        unfinished.close()
+        self.assertEqual(self.server.process.wait(PATIENCE), 0)
 
 
 if __name__ == "__main__":

@@ -16,8 +16,8 @@ CASES = {
 
 
 class VersionsTest(CommandTest):
-    def serve(self, *words):
-        self.server = Server(*words, "--poll", 0.02)
+    def serve(self, *words, **settings):
+        self.server = Server(*words, "--poll", 0.02, **settings)
         self.addCleanup(self.server.close)
 
     def add(self, place, model, without=()):
@@ -67,6 +67,7 @@ class VersionsTest(CommandTest):
         self.serve(self.scratch)
         self.assertEqual(list(self.statuses()), [2])
         self.assert_answers("tagger", 1, "m/versions/1")
+        self.assert_answers("tagger", 1, "m@1")
         self.assert_answers("classifier", 2)
         self.assertEqual(list(self.statuses()), [2, 1])
         self.remove("m/1")
@@ -139,6 +140,15 @@ class VersionsTest(CommandTest):
         self.add("m/1", "tagger")
         self.serve(self.scratch / "m")
         (self.scratch / "m").rename(self.scratch / "away")
+        wait_until(lambda: "cannot look for new versions" in self.server.log)
+        self.assert_answers("tagger", 1)
+
+    def test_the_default_repository_may_come_late_and_go_missing(self):
+        self.serve(env={"THAW_MODELS": str(self.scratch / "models")})
+        shutil.copytree(FIXTURES / "hf/tagger", self.scratch / "draft/m/1")
+        (self.scratch / "draft").rename(self.scratch / "models")
+        wait_until(lambda: self.ask().status == 200)
+        (self.scratch / "models").rename(self.scratch / "away")
         wait_until(lambda: "cannot look for new versions" in self.server.log)
         self.assert_answers("tagger", 1)
 
