@@ -9,7 +9,7 @@ MAKEFLAGS += --no-print-directory
 # $(call compile,PRESET)
 compile = cmake --preset $(1) $(CMAKE_OPTIONS) && cmake --build --preset $(1) --parallel $(JOBS)
 
-.PHONY: build demo java spark test test-sanitized fuzz test-real bench lint clean
+.PHONY: build demo deb java spark test test-sanitized fuzz test-real bench lint clean
 .NOTPARALLEL:
 
 # Builds build/thaw and libthaw. Unlike the targets below, it installs nothing.
@@ -22,6 +22,12 @@ demo:
 	$(call compile,default)
 	build/thaw predict hf:dslim/bert-base-NER $(DEMO_OPTIONS) \
 	    "Ada Lovelace showed the Royal Society her notes in London."
+
+# Makes build/thaw_VERSION_ARCHITECTURE.deb. CPack gives its folders the modes that the umask leaves.
+deb:
+	@tools/packages install build deb
+	$(call compile,default)
+	umask 022 && cpack --config build/CPackConfig.cmake -B build
 
 # Installs io.thaw:thaw, with its sources and Javadoc, into the local Maven repository.
 java:

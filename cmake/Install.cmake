@@ -34,6 +34,8 @@ install(DIRECTORY include/thaw TYPE INCLUDE)
 install(TARGETS thaw_shared thaw_static EXPORT thaw
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS thaw_cli)
+install(FILES README.md LICENSE cmake/copyright TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/thaw)
 install(EXPORT thaw NAMESPACE thaw:: FILE thawConfig.cmake DESTINATION ${package_folder})

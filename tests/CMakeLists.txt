@@ -44,6 +44,13 @@ set_target_properties(op_table PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BIN
 add_test(NAME docs/ops
          COMMAND sh -c [["$0" | diff "$1" -]] $<TARGET_FILE:op_table> ${PROJECT_SOURCE_DIR}/docs/ops.md)
 
+set(compiler CC=${CMAKE_C_COMPILER} CFLAGS=${CMAKE_C_FLAGS})
 add_test(NAME install
-         COMMAND ${CMAKE_COMMAND} -E env CC=${CMAKE_C_COMPILER} CFLAGS=${CMAKE_C_FLAGS}
+         COMMAND ${CMAKE_COMMAND} -E env ${compiler}
                  ${CMAKE_CURRENT_SOURCE_DIR}/install/run ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})
+find_program(DPKG dpkg)
+if(DPKG AND PROJECT_IS_TOP_LEVEL AND NOT CMAKE_C_FLAGS MATCHES "-fsanitize|--coverage")
+    add_test(NAME install/deb
+             COMMAND ${CMAKE_COMMAND} -E env ${compiler}
+                     ${CMAKE_CURRENT_SOURCE_DIR}/install/deb ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})
+endif()
