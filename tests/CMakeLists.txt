@@ -21,18 +21,26 @@ endforeach()
 find_program(PYTHON python3 REQUIRED)
 add_subdirectory(fuzz)
 
-file(GLOB command_tests CONFIGURE_DEPENDS command/*_test.py)
+# thaw_python_test(GROUP/NAME [VARIABLE=VALUE...]) runs GROUP/NAME_test.py.
+set(THAW_TESTS_DIR ${CMAKE_CURRENT_SOURCE_DIR})
+set(compiler CC=${CMAKE_C_COMPILER} CFLAGS=${CMAKE_C_FLAGS})
+function(thaw_python_test test)
+    cmake_path(GET test PARENT_PATH group)
+    cmake_path(GET test FILENAME name)
+    add_test(NAME ${test}
+             COMMAND ${CMAKE_COMMAND} -E env THAW=${PROJECT_BINARY_DIR}/thaw ${compiler}
+                     PYTHONPATH=${THAW_TESTS_DIR}/command ${ARGN}
+                     ${PYTHON} -B -m unittest ${name}_test
+             WORKING_DIRECTORY ${THAW_TESTS_DIR}/${group})
+endfunction()
+
+file(GLOB command_tests RELATIVE ${THAW_TESTS_DIR} CONFIGURE_DEPENDS command/*_test.py)
 if(NOT THAW_SERVER)
     list(FILTER command_tests EXCLUDE REGEX "/serve[^/]*$")
 endif()
-foreach(script ${command_tests})
-    cmake_path(GET script STEM module)
-    string(REGEX REPLACE "_test$" "" name ${module})
-    add_test(NAME command/${name}
-             COMMAND ${CMAKE_COMMAND} -E env THAW=${PROJECT_BINARY_DIR}/thaw
-                     CC=${CMAKE_C_COMPILER} CFLAGS=${CMAKE_C_FLAGS}
-                     ${PYTHON} -B -m unittest ${module}
-             WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/command)
+list(TRANSFORM command_tests REPLACE "_test.py$" "")
+foreach(test ${command_tests})
+    thaw_python_test(${test})
 endforeach()
 if(THAW_SERVER)
     set_tests_properties(command/serve_page PROPERTIES SKIP_REGULAR_EXPRESSION "OK \\(skipped")
@@ -44,7 +52,8 @@ set_target_properties(op_table PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BIN
 add_test(NAME docs/ops
          COMMAND sh -c [["$0" | diff "$1" -]] $<TARGET_FILE:op_table> ${PROJECT_SOURCE_DIR}/docs/ops.md)
 
-set(compiler CC=${CMAKE_C_COMPILER} CFLAGS=${CMAKE_C_FLAGS})
+add_subdirectory(compatibility)
+
 add_test(NAME install
          COMMAND ${CMAKE_COMMAND} -E env ${compiler}
                  ${CMAKE_CURRENT_SOURCE_DIR}/install/run ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})

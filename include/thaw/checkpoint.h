@@ -4,10 +4,6 @@
 
 #include <thaw/common.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 typedef struct thaw_strip_options {
     size_t struct_size;
 
@@ -35,9 +31,5 @@ typedef struct thaw_strip_options {
  * `*report` is JSON, which docs/strip.md describes; release it with thaw_string_free(). */
 THAW_API thaw_status thaw_strip(char **report, const char *source, const char *out,
                                 const thaw_strip_options *options, thaw_error *err);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -73,7 +73,7 @@ THAW_API thaw_status thaw_model_sample_inputs(thaw_tensors **out, const thaw_mod
 
 /* What a session has done so far. Later versions may add fields at the end. */
 typedef struct thaw_session_stats {
-    const char *kernels; /* The kernel set: "avx512", "avx2", "neon" or "portable". */
+    const char *kernels; /* The kernel set, such as "avx2"; docs/precision.md lists them. */
     int threads;
     double compile_seconds; /* Passes and planning. */
     double load_seconds;    /* Reading and packing weights. */

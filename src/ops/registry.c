@@ -1,5 +1,7 @@
 /* The ops that a stored graph may hold. `sizes` is not among them: its symbols mean nothing outside
  * the program that it was made for. */
+#include "ops/registry.h"
+
 #include <string.h>
 
 #include "base/checked.h"
@@ -39,6 +41,10 @@ static const op_def *const all_ops[] = {
     &op_stop_gradient, &op_attention, &op_pool,
 };
 /* clang-format on */
+
+const op_def *op_at(size_t index) {
+    return index < COUNT_OF(all_ops) ? all_ops[index] : NULL;
+}
 
 const op_def *op_find(const char *name) {
     for (size_t i = 0; i < COUNT_OF(all_ops); i++)

@@ -6,11 +6,23 @@
 #include "base/checksum.h"
 #include "ops/ops.h"
 
-static_assert(POOL_MEAN == 0 && POOL_MAX == 1 && POOL_SUM_OVER_ROOT == 2 && ACTIVATION_NONE == 0 &&
-                  ACTIVATION_RELU == 1 && ACTIVATION_GELU == 2 && ACTIVATION_GELU_TANH == 3 &&
-                  ACTIVATION_TANH == 4 && ACTIVATION_SIGMOID == 5 && ACTIVATION_EXP == 6 &&
-                  ACTIVATION_ERF == 7,
-              "files hold these numbers, as attributes");
+/* Attributes hold these codes as numbers, and docs/file-format.md lists them. */
+#define STORED_CODES(same) static_assert(same, "files hold these numbers")
+STORED_CODES(POOL_MEAN == 0 && POOL_MAX == 1 && POOL_SUM_OVER_ROOT == 2);
+STORED_CODES(ACTIVATION_NONE == 0 && ACTIVATION_RELU == 1 && ACTIVATION_GELU == 2 &&
+             ACTIVATION_GELU_TANH == 3 && ACTIVATION_TANH == 4 && ACTIVATION_SIGMOID == 5 &&
+             ACTIVATION_EXP == 6 && ACTIVATION_ERF == 7);
+STORED_CODES(UNICODE_REPLACE == 0 && UNICODE_IGNORE == 1 && UNICODE_STRICT == 2);
+STORED_CODES(FOLD_ADD == 0 && FOLD_MUL == 1 && FOLD_MAX == 2 && FOLD_MIN == 3 &&
+             SCATTER_REPLACE == -1);
+STORED_CODES(PAD_CONSTANT == 0 && PAD_REFLECT == 1 && PAD_SYMMETRIC == 2);
+STORED_CODES(RESIZE_NEAREST == 0 && RESIZE_BILINEAR == 1 && RESIZE_BICUBIC == 2);
+STORED_CODES(CELL_SIMPLE == 0 && CELL_LSTM == 1 && CELL_LSTM_ICFO == 2 && CELL_GRU == 3 &&
+             CELL_GRU_RESET_AFTER == 4);
+STORED_CODES(CELL_LINEAR == 0 && CELL_TANH == 1 && CELL_SIGMOID == 2 &&
+             CELL_HARD_SIGMOID_FIFTH == 3 && CELL_HARD_SIGMOID_SIXTH == 4 && CELL_RELU == 5 &&
+             CELL_RELU6 == 6 && CELL_ELU == 7 && CELL_SELU == 8 && CELL_GELU == 9 &&
+             CELL_SWISH == 10 && CELL_SOFTSIGN == 11 && CELL_SOFTPLUS == 12);
 
 const word_list native_tasks = {"task",
                                 {[THAW_TASK_CLASSIFY] = "classify",
