@@ -46,13 +46,8 @@ if(THAW_SERVER)
     set_tests_properties(command/serve_page PROPERTIES SKIP_REGULAR_EXPRESSION "OK \\(skipped")
 endif()
 
-add_executable(op_table ${PROJECT_SOURCE_DIR}/tools/op_table.c)
-target_link_libraries(op_table PRIVATE thaw_formats)
-set_target_properties(op_table PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-add_test(NAME docs/ops
-         COMMAND sh -c [["$0" | diff "$1" -]] $<TARGET_FILE:op_table> ${PROJECT_SOURCE_DIR}/docs/ops.md)
-
 add_subdirectory(compatibility)
+add_subdirectory(docs)
 
 add_test(NAME install
          COMMAND ${CMAKE_COMMAND} -E env ${compiler}

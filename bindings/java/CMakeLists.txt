@@ -40,5 +40,5 @@ if(THAW_TESTS)
              COMMAND ${MAVEN} --batch-mode --no-transfer-progress verify
                      -Dthaw.build=${PROJECT_BINARY_DIR}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-    set_tests_properties(java PROPERTIES TIMEOUT 600)
+    set_tests_properties(java PROPERTIES TIMEOUT 600 FIXTURES_SETUP jar)
 endif()
