@@ -14,7 +14,11 @@ thaw_status thaw_archive_unpack(char **out, const char *path, const char *folder
     TRY(options_read(&given, sizeof given, options, err));
     reporter to = {.user = given.user, .cancelled = given.cancelled};
     path_buffer unpacked;
-    TRY(archive_resolve_under(unpacked, path, folder, &to, err));
+    TRY(path_format(unpacked, err, "%s", path));
+    version_lock lock = {0};
+    thaw_status status = archive_enter(unpacked, &lock, folder, &to, err);
+    version_lock_release(&lock);
+    TRY(status);
     *out = strdup(unpacked);
     return *out ? THAW_OK : FAIL_MEMORY(err);
 }

@@ -40,28 +40,36 @@ static thaw_status enter_highest_version(path_buffer folder, thaw_error *err) {
     return status;
 }
 
-static thaw_status enter_archive(path_buffer folder, store_need need, const reporter *to,
+static thaw_status enter_archive(location *l, store_need need, const reporter *to,
                                  thaw_error *err) {
+    char *folder = l->path;
     if (!path_is_folder(folder) || folder_holds_model(folder) ||
         (need != STORE_WHOLE_MODEL && tokenizer_in_folder(folder)))
         return THAW_OK;
     path_buffer archive;
     TRY(archive_find_in(archive, folder, err));
-    return *archive ? archive_resolve(folder, archive, to, err) : THAW_OK;
+    if (!*archive)
+        return THAW_OK;
+    TRY(archive_enter(archive, &l->inner_copy, NULL, to, err));
+    return path_format(folder, err, "%s", archive);
 }
 
 thaw_status locate(location *out, const char *name, const char *repository, store_need need,
                    const reporter *to, thaw_error *err) {
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         TRY(store_resolve(out->path, name, repository, need, to, err));
+        TRY(archive_enter(out->path, &out->copy, NULL, to, err));
         if (!is_version_folder(out->path))
             TRY(enter_highest_version(out->path, err));
         if (!is_version_folder(out->path) || version_lock_take(&out->lock, out->path, LOCK_TO_READ))
-            return enter_archive(out->path, need, to, err);
+            return enter_archive(out, need, to, err);
+        location_release(out);
     }
     return FAIL(err, THAW_ERROR_NOT_FOUND, "%s: its versions keep being removed", name);
 }
 
 void location_release(location *l) {
     version_lock_release(&l->lock);
+    version_lock_release(&l->copy);
+    version_lock_release(&l->inner_copy);
 }

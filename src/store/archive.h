@@ -1,20 +1,16 @@
-/* Model folders in zip and tar archives. Each is unpacked once, into the user's cache:
- *
- *   thaw/archives/NAME/STAMP     the files. NAME stands for the archive's path, STAMP for its state
- *   thaw/archives/NAME/partial   the same, while they are written
- *   thaw/archives/NAME.lock      held with flock() meanwhile */
+/* Model folders in zip and tar archives. Each is unpacked once, as archive_cache.h lays out. */
 #ifndef THAW_STORE_ARCHIVE_H
 #define THAW_STORE_ARCHIVE_H
 
 #include "base/path.h"
 #include "base/reporter.h"
+#include "store/repository_lock.h"
 
-/* Gives the folder that the file at `path` unpacks to, or `path` if it is no such archive. */
-thaw_status archive_resolve(path_buffer out, const char *path, const reporter *to, thaw_error *err);
-
-/* The same, with `root` in the place of the cache's thaw/archives. */
-thaw_status archive_resolve_under(path_buffer out, const char *path, const char *root,
-                                  const reporter *to, thaw_error *err);
+/* If `path` is such an archive, replaces it with the folder that it unpacks to: under `root`, or
+ * for NULL in the user's cache. That stays while `lock` is held; release it whatever the outcome.
+ */
+thaw_status archive_enter(path_buffer path, version_lock *lock, const char *root,
+                          const reporter *to, thaw_error *err);
 
 /* Gives the one archive in `folder`, or "" if there is none. Fails if there are several. */
 thaw_status archive_find_in(path_buffer out, const char *folder, thaw_error *err);

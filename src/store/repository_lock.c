@@ -7,18 +7,24 @@
 #include <unistd.h>
 
 bool version_lock_take(version_lock *out, const char *folder, lock_purpose purpose) {
-    out->descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    out->is_held = out->descriptor >= 0;
-    if (!out->is_held)
+    out->is_held = false;
+    int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0)
         return errno != ENOENT;
-    while (flock(out->descriptor, purpose == LOCK_TO_READ ? LOCK_SH : LOCK_EX) != 0 &&
-           errno == EINTR)
+    return version_lock_adopt(out, descriptor, folder, purpose == LOCK_TO_READ ? LOCK_SH : LOCK_EX);
+}
+
+bool version_lock_adopt(version_lock *out, int descriptor, const char *path, int operation) {
+    *out = (version_lock){true, descriptor};
+    int outcome;
+    while ((outcome = flock(descriptor, operation)) != 0 && errno == EINTR)
         continue;
     struct stat held, named;
-    if (fstat(out->descriptor, &held) == 0 && stat(folder, &named) == 0 &&
-        held.st_dev == named.st_dev && held.st_ino == named.st_ino)
+    if ((outcome == 0 || !(operation & LOCK_NB)) && fstat(descriptor, &held) == 0 &&
+        stat(path, &named) == 0 && held.st_dev == named.st_dev && held.st_ino == named.st_ino)
         return true;
     version_lock_release(out);
+    errno = ENOENT;
     return false;
 }
 

@@ -16,6 +16,11 @@ typedef enum lock_purpose { LOCK_TO_READ, LOCK_TO_REMOVE } lock_purpose;
 
 /* Waits for the lock. False, with nothing held, if the folder is gone by then. */
 bool version_lock_take(version_lock *out, const char *folder, lock_purpose purpose);
+
+/* The same for `path`, which is open as `descriptor`, with flock()'s `operation`. Takes over the
+ * descriptor. Under LOCK_NB it is also false if the lock is not to be had. Sets errno to ENOENT. */
+bool version_lock_adopt(version_lock *out, int descriptor, const char *path, int operation);
+
 void version_lock_release(version_lock *lock);
 
 #endif

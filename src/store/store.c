@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "store/archive.h"
 #include "store/hub.h"
 #include "store/repository.h"
 
@@ -42,7 +41,7 @@ static thaw_status resolve_path(path_buffer out, const char *path, const char *r
         path_parent(versions, version, NULL) == THAW_OK && !path_is_same(versions, path))
         report_notice(to, "taking the path ./%s, and not the repository's %s@%s, which is in %s",
                       path, name.model, path_leaf(version), version);
-    return archive_resolve(out, path, to, err);
+    return path_format(out, err, "%s", path);
 }
 
 static void suggest_hub(const char *path, thaw_error *err) {

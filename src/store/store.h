@@ -15,8 +15,8 @@ typedef enum store_need {
 bool store_is_checkpoint_prefix(const char *path);
 
 /* Gives the file or folder that `name` stands for, downloading what `need` asks for if the name is
- * `hf:OWNER/NAME[@REVISION]`, and unpacking it if it is an archive. What is no path is looked for
- * in `repository`, which is NULL for the default one. */
+ * `hf:OWNER/NAME[@REVISION]`. What is no path is looked for in `repository`, which is NULL for the
+ * default one. */
 thaw_status store_resolve(path_buffer out, const char *name, const char *repository,
                           store_need need, const reporter *to, thaw_error *err);
 

@@ -14,7 +14,7 @@
     X(read_support_format_tar)                                                                     \
     X(read_open)                                                                                   \
     X(read_next_header)                                                                            \
-    X(read_data) X(read_free) X(entry_pathname) X(entry_filetype) X(entry_hardlink)
+    X(read_data) X(read_free) X(entry_pathname) X(entry_filetype) X(entry_hardlink) X(entry_size)
 
 /* Written once, under pthread_once(). */
 static struct {
@@ -97,7 +97,8 @@ static thaw_status unpack_all(unpacking *u, struct archive *reader, tar_source *
         const char *name = is_read ? tar.entry_pathname(entry) : NULL;
         if (!name)
             return unpack_fail_damaged(err);
-        TRY(unpack_entry(u, &(packed_entry){name, kind_of(entry), read_entry, reader}, err));
+        uint64_t size = (uint64_t)tar.entry_size(entry);
+        TRY(unpack_entry(u, &(packed_entry){name, kind_of(entry), read_entry, reader, size}, err));
     }
     const void *rest;
     la_ssize_t got;

@@ -11,14 +11,19 @@ enum { ENTRY_BYTES = 4096 };
 
 enum { DEEPEST = 32 };
 
-static thaw_status count_bytes(unpacking *u, uint64_t size, thaw_error *err) {
-    u->used += size;
-    if (u->used <= u->limit)
+static thaw_status check_room(const unpacking *u, uint64_t size, thaw_error *err) {
+    if (size <= u->limit - u->used)
         return THAW_OK;
     return FAIL(err, THAW_ERROR_UNSUPPORTED,
                 "it unpacks to more than %" PRIu64 " MB, far more than a model of its size would; "
                 "if you trust it, unpack it yourself",
                 u->limit / 1000000);
+}
+
+static thaw_status count_bytes(unpacking *u, uint64_t size, thaw_error *err) {
+    TRY(check_room(u, size, err));
+    u->used += size;
+    return THAW_OK;
 }
 
 static thaw_status fail_to_write(const char *path, thaw_error *err) {
@@ -64,15 +69,16 @@ thaw_status unpack_entry(unpacking *u, const packed_entry *entry, thaw_error *er
                     "\"%.200s\" is a link or a device, and thaw unpacks only files and folders; "
                     "pack the files themselves, as `tar -h --hard-dereference` does",
                     entry->name);
-    uint64_t depth = 1;
+    uint64_t depth = 0;
     for (const char *c = entry->name; *c; c++)
         depth += *c == '/';
     if (depth > DEEPEST)
-        return FAIL(err, THAW_ERROR_UNSUPPORTED, "\"%.200s\" is too many folders deep",
-                    entry->name);
-    TRY(count_bytes(u, depth * ENTRY_BYTES, err));
+        return FAIL(err, THAW_ERROR_UNSUPPORTED, "\"%.200s\" lies more than %d folders deep",
+                    entry->name, DEEPEST);
+    TRY(count_bytes(u, (depth + 1) * ENTRY_BYTES, err));
     if (entry->kind == ENTRY_FOLDER || is_litter(entry->name))
         return THAW_OK;
+    TRY(check_room(u, entry->stated_size, err));
     TRY(path_parent(parent, path, err));
     TRY(path_make_folders(parent, err));
     int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);

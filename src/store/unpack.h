@@ -22,6 +22,7 @@ typedef struct packed_entry {
     /* Gives the number of bytes read: 0 at the end, and less if the archive is damaged. */
     ssize_t (*read)(void *source, void *into, size_t size);
     void *source;
+    uint64_t stated_size; /* 0 if unknown. It is believed only to refuse the entry early. */
 } packed_entry;
 
 thaw_status unpack_entry(unpacking *u, const packed_entry *entry, thaw_error *err);

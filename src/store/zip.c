@@ -97,8 +97,9 @@ static thaw_status unpack_current(unpacking *u, unzFile zip, thaw_error *err) {
     if (unzOpenCurrentFile(zip) != UNZ_OK)
         return unpack_fail_damaged(err);
     zip_source source = {zip, facts.uncompressed_size};
-    thaw_status status =
-        unpack_entry(u, &(packed_entry){name, kind_of(&facts, name), read_entry, &source}, err);
+    packed_entry entry = {name, kind_of(&facts, name), read_entry, &source,
+                          facts.uncompressed_size};
+    thaw_status status = unpack_entry(u, &entry, err);
     bool sound = unzCloseCurrentFile(zip) == UNZ_OK;
     return status != THAW_OK || sound ? status : unpack_fail_damaged(err);
 }

@@ -1,5 +1,6 @@
 """Models in archives, and in folders that only hold them."""
 
+import fcntl
 import io
 import resource
 import shutil
@@ -76,6 +77,47 @@ class ArchivesTest(CommandTest):
         self.zip(files_of(other))
         self.assert_runs_as(other)
         self.assertEqual({path.name for path in self.unpacked()}, set(files_of(other)))
+
+    def copies(self):
+        return list((self.cache / "thaw/archives").iterdir())
+
+    def open_under_a_new_name(self, name):
+        self.archive = self.archive.rename(self.scratch / name)
+        self.assert_runs_as(MODEL)
+
+    def test_copies_go_when_their_archives_have(self):
+        self.zip(files_of(MODEL))
+        kept = shutil.copy(self.archive, self.scratch / "kept")
+        thaw("inspect", kept, env=self.env)
+        for name in "abc":
+            self.open_under_a_new_name(name)
+            self.assertEqual(len(self.copies()), 2)
+        self.assertNotIn("unpacking", thaw("inspect", kept, env=self.env).stderr)
+
+    def test_a_copy_stays_while_it_is_being_opened(self):
+        self.zip(files_of(MODEL))
+        self.predict()
+        [first] = self.copies()
+        with open(first / "source.lock") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH)
+            self.open_under_a_new_name("a")
+            self.assertEqual(files_of(first / "files"), files_of(MODEL))
+        self.open_under_a_new_name("b")
+        self.assertEqual(len(self.copies()), 1)
+
+    def test_processes_that_clear_each_others_copies_all_succeed(self):
+        def open_and_delete(number):
+            path = shutil.copy(self.archive, self.scratch / f"stream-{number}")
+            answer = thaw("predict", path, TEXT, env=self.env).stdout
+            path.unlink()
+            return answer
+
+        self.zip(files_of(MODEL))
+        with ThreadPoolExecutor(6) as pool:
+            answers = set(pool.map(open_and_delete, range(36)))
+        self.assertEqual(answers, {thaw("predict", MODEL, TEXT).stdout})
+        self.predict()
+        self.assertEqual(len(self.copies()), 1)
 
     def test_no_entry_leaves_the_folder(self):
         outside = self.scratch / "outside"
