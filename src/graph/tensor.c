@@ -58,7 +58,7 @@ thaw_status tensor_create(thaw_tensor **out, meter *m, thaw_dtype dtype, const s
     if (dtype_size(dtype) == 0)
         return FAIL(err, THAW_ERROR_ARGUMENT, "%d is not a type of element", (int)dtype);
     if (!shape_is_valid(s))
-        return FAIL(err, THAW_ERROR_DATA, "a tensor cannot have the shape %s", shape_text(s).text);
+        return FAIL(err, THAW_ERROR_DATA, INVALID_SHAPE, shape_text(s).text);
     size_t header = size_round_up(sizeof(thaw_tensor), METER_ALIGNMENT);
     size_t bytes = shape_count(s) * dtype_size(dtype);
     thaw_tensor *t = meter_alloc(m, THAW_MEMORY_RESULTS, header + bytes, err);
@@ -120,18 +120,19 @@ thaw_status tensors_add(thaw_tensors *set, const char *name, thaw_tensor *t, tha
         return FAIL(err, THAW_ERROR_DATA, "the tensor \"%s\" is given twice", name);
     }
     char *copy = strdup(name);
-    if (copy && VEC_PUSH(&set->entries, (named_tensor){copy, t}))
+    if (copy && VEC_RESERVE(&set->entries, set->entries.count + 1) &&
+        name_table_put(&set->index, copy, strlen(copy), set->entries.count)) {
+        set->entries.items[set->entries.count++] = (named_tensor){copy, t};
         return THAW_OK;
+    }
     free(copy);
     tensor_free(t);
     return FAIL_MEMORY(err);
 }
 
 thaw_tensor *tensors_find(const thaw_tensors *set, const char *name) {
-    for (size_t i = 0; i < set->entries.count; i++)
-        if (strcmp(set->entries.items[i].name, name) == 0)
-            return set->entries.items[i].tensor;
-    return NULL;
+    size_t index = name_table_get(&set->index, name, strlen(name));
+    return index == NAME_ABSENT ? NULL : set->entries.items[index].tensor;
 }
 
 void tensors_free(thaw_tensors *set) {
@@ -141,6 +142,7 @@ void tensors_free(thaw_tensors *set) {
         free(set->entries.items[i].name);
         tensor_free(set->entries.items[i].tensor);
     }
+    name_table_free(&set->index);
     free(set->entries.items);
     free(set);
 }

@@ -3,11 +3,17 @@
 #define THAW_GRAPH_TENSOR_H
 
 #include "base/arena.h"
+#include "base/name_table.h"
 #include "base/vec.h"
 #include "graph/dtype.h"
 
 /* The most elements in a tensor, counting an empty axis as 1. Products of sizes cannot overflow. */
 #define MAX_ELEMENTS ((int64_t)1 << 40)
+
+/* For messages. */
+#define SHAPE_LIMITS "8 axes or 2^40 elements"
+#define INVALID_SHAPE                                                                              \
+    "a tensor cannot have the shape %s: a size is negative, or it has more than " SHAPE_LIMITS
 
 typedef struct shape {
     int rank;
@@ -58,6 +64,7 @@ typedef struct named_tensor {
 
 struct thaw_tensors {
     VEC(named_tensor) entries;
+    name_table index; /* Into `entries`. */
 };
 
 thaw_status tensors_create(thaw_tensors **out, thaw_error *err);

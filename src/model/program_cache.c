@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+/* Sessions run programs without a lock, so none is ever dropped. */
+enum { MAX_CUTS = 4096, CROWDED_CUTS = 1024 };
+
 thaw_status program_cache_create(program_cache **out, const thaw_model *m, thaw_error *err) {
     *out = NULL;
     const kernel_set *kernels;
@@ -102,6 +105,11 @@ static thaw_status keep_entry(program_cache *cache, cut_programs entry, const bu
 static thaw_status find_or_compile(cut_programs *out, program_cache *cache, const graph_cut *cut,
                                    const buffer *key, compiler compile, thaw_error *err) {
     size_t index = name_table_get(&cache->index, key->data, key->size);
+    if (index == NAME_ABSENT && cache->cuts.count == MAX_CUTS)
+        return FAIL(err, THAW_ERROR_UNSUPPORTED,
+                    "it has been run with %d different choices of inputs and outputs, which is the "
+                    "most; ask for several outputs in one call, or open the model again",
+                    MAX_CUTS);
     cut_programs *entry = index == NAME_ABSENT ? &(cut_programs){0} : &cache->cuts.items[index];
     graph g = {0};
     arena literals = {.meter = cache->memory.meter};
@@ -122,6 +130,18 @@ static thaw_status get(cut_programs *out, program_cache *cache, const graph_cut 
     thaw_status status = find_or_compile(out, cache, cut, key, compile, err);
     pthread_mutex_unlock(&cache->lock);
     return status;
+}
+
+bool program_cache_is_too_crowded_for(program_cache *cache, const graph_cut *cut, buffer *key) {
+    pthread_mutex_lock(&cache->lock);
+    bool is_crowded = cache->cuts.count >= CROWDED_CUTS;
+    if (is_crowded) {
+        describe_cut(key, cut);
+        is_crowded =
+            key->failed || name_table_get(&cache->index, key->data, key->size) == NAME_ABSENT;
+    }
+    pthread_mutex_unlock(&cache->lock);
+    return is_crowded;
 }
 
 thaw_status program_cache_get(const program **out, program_cache *cache, const graph_cut *cut,

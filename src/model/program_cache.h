@@ -37,7 +37,10 @@ thaw_status program_cache_add(const program **out, program_cache *cache, graph *
 thaw_status program_cache_get(const program **out, program_cache *cache, const graph_cut *cut,
                               buffer *key, thaw_error *err);
 
-/* The same for its pooled program; NULL if there can be none. */
+/* Whether the cut is new, and there are so many already that a more general one should be used. */
+bool program_cache_is_too_crowded_for(program_cache *cache, const graph_cut *cut, buffer *key);
+
+/* As program_cache_get(), for its pooled program; NULL if there can be none. */
 thaw_status program_cache_get_pooled(const pooled_program **out, program_cache *cache,
                                      const graph_cut *cut, buffer *key, thaw_error *err);
 

@@ -1,6 +1,7 @@
 /* Tensors in, tensors out. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/system.h"
 #include "model/program_cache.h"
@@ -12,6 +13,7 @@ typedef struct {
     thaw_session *session;
     const signature *signature;
     bool takes_any_shape; /* Where the outputs are computed element by element. */
+    bool is_elementwise;  /* Once that has been seen. */
     arena *memory;
     feed *feeds;
     tensor *inputs;
@@ -92,13 +94,19 @@ static bool is_elementwise(const call *c) {
     return holds;
 }
 
+static bool waives_shapes(call *c) {
+    if (c->takes_any_shape && !c->is_elementwise)
+        c->is_elementwise = is_elementwise(c);
+    return c->is_elementwise;
+}
+
 static thaw_status take_input(call *c, size_t index, const named_tensor *given, thaw_error *err) {
     feed *f = &c->feeds[index];
     const tensor_type *declared = &f->source->type;
     tensor t = as_batch_if_wanted(given->tensor->view, declared);
     f->type = type_of_shape(dtype_to_feed(declared->dtype, t.dtype), &t.shape);
     thaw_status status =
-        type_shapes_differ(&f->type, declared) && !(c->takes_any_shape && is_elementwise(c))
+        type_shapes_differ(&f->type, declared) && !waives_shapes(c)
             ? FAIL(err, THAW_ERROR_DATA, "it has the shape %s, but the model takes %s",
                    shape_text(&t.shape).text, type_text(declared).text)
             : convert_input(&c->inputs[index], &t, f->type.dtype, c->memory, err);
@@ -112,35 +120,98 @@ static bool is_declared(const feed *f, const shape *given, int axis) {
     return declared->rank == given->rank && dim_is(declared->dims[axis], given->dims[axis]);
 }
 
-/* An earlier feed with the same size on that axis as feed `index` has, or any that declares it. */
-static const feed *find_twin(const call *c, size_t index, int axis) {
-    const feed *twin = NULL;
-    for (size_t i = c->input_count; i-- > 0;) {
-        const shape *other = &c->inputs[i].shape;
-        if (axis >= other->rank || other->dims[axis] != c->inputs[index].shape.dims[axis])
-            continue;
-        if (is_declared(&c->feeds[i], other, axis))
-            return &c->feeds[i];
-        twin = i < index ? &c->feeds[i] : twin;
+/* An axis of a feed. Those with equal keys are at the same place and of the same size. */
+typedef struct {
+    int64_t key;
+    dim *size;
+} feed_axis;
+
+/* Notes the axis as the one that its like follow. */
+static bool lead(name_table *leaders, const feed_axis *all, size_t index) {
+    return name_table_put(leaders, (const char *)&all[index].key, sizeof all->key, index);
+}
+
+static bool list_axes(feed_axis *all, size_t *count, name_table *leaders, const call *c) {
+    for (size_t i = 0; i < c->input_count; i++) {
+        const shape *given = &c->inputs[i].shape;
+        for (int axis = 0; axis < given->rank; axis++, ++*count) {
+            all[*count] =
+                (feed_axis){given->dims[axis] * THAW_MAX_RANK + axis, &c->feeds[i].type.dims[axis]};
+            if (is_declared(&c->feeds[i], given, axis) && !lead(leaders, all, *count))
+                return false;
+        }
     }
-    return twin;
+    return true;
 }
 
 /* Sizes that the model leaves open become symbols, so that one program serves them all. Ids and
  * mask are not declared to be of one shape, but the passes must know it; so sizes that are equal in
- * this call share a symbol, and a call in which they are not gets another program. */
-static void make_sizes_symbolic(call *c) {
+ * this call share a symbol, or the number if any input declares it, and a call in which they are
+ * not gets another program. */
+static thaw_status make_sizes_symbolic(call *c, thaw_error *err) {
+    name_table *leaders = &c->session->lookup;
+    name_table_clear(leaders);
+    size_t count = 0;
+    feed_axis *all = arena_alloc(c->memory, c->input_count, THAW_MAX_RANK * sizeof *all);
+    if (!all || !list_axes(all, &count, leaders, c))
+        return arena_fail(c->memory, err);
     int symbols = 0;
-    for (size_t i = 0; i < c->input_count; i++) {
-        tensor_type *type = &c->feeds[i].type;
-        for (int axis = 0; axis < type->rank; axis++) {
-            const feed *twin = find_twin(c, i, axis);
-            if (twin)
-                type->dims[axis] = twin->type.dims[axis];
-            else if (!dim_is(type->dims[axis], 0) && symbols + 1 < MAX_SYMBOLS)
-                type->dims[axis] = dim_symbol(++symbols);
-        }
+    for (size_t i = 0; i < count; i++) {
+        size_t leader = name_table_get(leaders, (const char *)&all[i].key, sizeof all->key);
+        if (leader != NAME_ABSENT)
+            *all[i].size = *all[leader].size;
+        else if (!lead(leaders, all, i))
+            return FAIL_MEMORY(err);
+        else if (!dim_is(*all[i].size, 0) && symbols + 1 < MAX_SYMBOLS)
+            *all[i].size = dim_symbol(++symbols);
     }
+    return THAW_OK;
+}
+
+/* Many inputs of varying lengths make patterns of equal sizes without end. A program that knows
+ * none of the open sizes serves them all. */
+static void forget_open_sizes(const call *c) {
+    for (size_t i = 0; i < c->input_count; i++) {
+        feed *f = &c->feeds[i];
+        for (int axis = 0; axis < f->type.rank; axis++)
+            if (!is_declared(f, &c->inputs[i].shape, axis))
+                f->type.dims[axis] = dim_unknown();
+    }
+}
+
+/* One side of the call's signature, indexed, since a model of tabular data may have thousands of
+ * inputs. The index is the session's `lookup`; the features are numbered after the ports. */
+typedef struct {
+    const call *call;
+    const char *side;
+    const port_list *ports;
+} port_index;
+
+static const port *port_at(const port_index *x, size_t number) {
+    return number < x->ports->count
+               ? &x->ports->items[number]
+               : &x->call->session->model->features.items[number - x->ports->count];
+}
+
+static thaw_status index_ports(const port_index *x, thaw_error *err) {
+    thaw_session *s = x->call->session;
+    bool is_in_use = x->call->signature == model_signature(s->model);
+    name_table_clear(&s->lookup);
+    for (size_t i = x->ports->count + (is_in_use ? s->model->features.count : 0); i-- > 0;) {
+        const char *name = port_at(x, i)->name;
+        if (!name_table_put(&s->lookup, name, strlen(name), i))
+            return FAIL_MEMORY(err);
+    }
+    return THAW_OK;
+}
+
+/* As model_find(), which is left to say what is wrong. */
+static thaw_status find_indexed(value **out, const port_index *x, const char *name,
+                                thaw_error *err) {
+    const thaw_session *s = x->call->session;
+    size_t number = name_table_get(&s->lookup, name, strlen(name));
+    *out = number == NAME_ABSENT ? model_find_tensor(s->model, name) : port_at(x, number)->value;
+    return *out ? THAW_OK : model_find(out, s->model, x->ports, x->side, name, err);
 }
 
 static thaw_status find_inputs(call *c, const thaw_tensors *inputs, thaw_error *err) {
@@ -149,17 +220,17 @@ static thaw_status find_inputs(call *c, const thaw_tensors *inputs, thaw_error *
     c->inputs = arena_alloc(c->memory, c->input_count, sizeof *c->inputs);
     if (!c->feeds || !c->inputs)
         return arena_fail(c->memory, err);
+    port_index index = {c, "input", &c->signature->inputs};
+    TRY(index_ports(&index, err));
     for (size_t i = 0; i < c->input_count; i++)
-        TRY(model_find(&c->feeds[i].source, c->session->model, &c->signature->inputs, "input",
-                       inputs->entries.items[i].name, err));
+        TRY(find_indexed(&c->feeds[i].source, &index, inputs->entries.items[i].name, err));
     return THAW_OK;
 }
 
 static thaw_status take_inputs(call *c, const thaw_tensors *inputs, thaw_error *err) {
     for (size_t i = 0; i < c->input_count; i++)
         TRY(take_input(c, i, &inputs->entries.items[i], err));
-    make_sizes_symbolic(c);
-    return THAW_OK;
+    return make_sizes_symbolic(c, err);
 }
 
 static thaw_status take_outputs(call *c, const char *const *names, size_t count, thaw_error *err) {
@@ -173,10 +244,13 @@ static thaw_status take_outputs(call *c, const char *const *names, size_t count,
     c->fetches = arena_alloc(c->memory, c->output_count, sizeof *c->fetches);
     if (!c->wanted || !c->fetches)
         return arena_fail(c->memory, err);
+    port_index index = {c, "output", own};
+    if (count > 0)
+        TRY(index_ports(&index, err));
     for (size_t i = 0; i < c->output_count; i++) {
         c->wanted[i] = count > 0 ? (port){names[i]} : own->items[i];
         if (count > 0)
-            TRY(model_find(&c->wanted[i].value, m, own, "output", names[i], err));
+            TRY(find_indexed(&c->wanted[i].value, &index, names[i], err));
         c->fetches[i] = c->wanted[i].value;
     }
     return THAW_OK;
@@ -226,6 +300,8 @@ static thaw_status compute_into(thaw_tensors *results, const call *c, thaw_error
     thaw_session *s = c->session;
     const thaw_model *m = s->model;
     graph_cut cut = {c->feeds, c->input_count, c->fetches, c->output_count};
+    if (program_cache_is_too_crowded_for(m->programs, &cut, &s->program_key))
+        forget_open_sizes(c);
     TRY(compute_pooled(results, c, &cut, err));
     if (results->entries.count > 0)
         return THAW_OK;

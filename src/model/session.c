@@ -44,6 +44,7 @@ void session_free(thaw_session *s) {
     executor_free(&s->executor);
     arena_free(&s->memory);
     buffer_free(&s->program_key);
+    name_table_free(&s->lookup);
     text_workspace_free(s->text);
     free(s->scores.items);
     model_release(s->model);

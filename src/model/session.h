@@ -15,6 +15,7 @@ struct thaw_session {
     /* Kept from call to call, so that a warm one allocates only its results: */
     arena memory; /* Recycled after each use. */
     buffer program_key;
+    name_table lookup;    /* Cleared before each use. */
     text_workspace *text; /* NULL until the first prediction. */
     VEC(float) scores;    /* Gathered from a graph that runs padded. */
 };
