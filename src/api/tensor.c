@@ -16,8 +16,7 @@ thaw_status thaw_tensor_create(thaw_tensor **out, thaw_dtype dtype, const int64_
     for (int axis = 0; axis < rank; axis++)
         s.dims[axis] = dims[axis];
     if (!shape_is_valid(&s))
-        return FAIL(err, THAW_ERROR_ARGUMENT, "a tensor cannot have the shape %s",
-                    shape_text(&s).text);
+        return FAIL(err, THAW_ERROR_ARGUMENT, INVALID_SHAPE, shape_text(&s).text);
     return tensor_create(out, NULL, dtype, &s, err);
 }
 

@@ -8,7 +8,8 @@
 #include "base/checked.h"
 #include "base/system.h"
 
-enum { CHUNK_SIZE = 16 * 1024 };
+/* Chunks double, since a model may have thousands of tiny subgraphs, each with its own arena. */
+enum { FIRST_CHUNK_SIZE = 2 * 1024, CHUNK_SIZE = 16 * 1024 };
 
 typedef struct arena_chunk {
     struct arena_chunk *older;
@@ -35,11 +36,13 @@ static char *find_room(arena *a, size_t size) {
     if (size > a->left && size > CHUNK_SIZE / 4)
         return add_chunk(a, size);
     if (size > a->left) {
-        char *fresh = add_chunk(a, CHUNK_SIZE);
+        size_t room = a->chunks ? size_min(2 * a->chunks->size, CHUNK_SIZE) : FIRST_CHUNK_SIZE;
+        room = size_max(room, size);
+        char *fresh = add_chunk(a, room);
         if (!fresh)
             return NULL;
         a->next = fresh;
-        a->left = CHUNK_SIZE;
+        a->left = room;
     }
     a->next += size;
     a->left -= size;

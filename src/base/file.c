@@ -54,8 +54,19 @@ thaw_status file_read(const file *f, uint64_t offset, void *into, size_t size, t
     return THAW_OK;
 }
 
+static thaw_status check_size(uint64_t size, const char *path, size_t limit, thaw_error *err) {
+    if (size <= limit)
+        return THAW_OK;
+    return FAIL(err, THAW_ERROR_UNSUPPORTED,
+                "%s: larger than the %zu bytes that such a file may have", path, limit);
+}
+
+/* A pipe states no size, and a file may grow. */
 static thaw_status drain(buffer *into, int descriptor, const char *path, size_t limit,
                          thaw_error *err) {
+    struct stat facts;
+    if (fstat(descriptor, &facts) == 0 && S_ISREG(facts.st_mode))
+        TRY(check_size((uint64_t)facts.st_size, path, limit, err));
     char chunk[16 * 1024];
     for (size_t total = 0;;) {
         ssize_t got = read(descriptor, chunk, sizeof chunk);
@@ -64,9 +75,7 @@ static thaw_status drain(buffer *into, int descriptor, const char *path, size_t 
         if (got < 0)
             return FAIL_ERRNO(err, "%s", path);
         total += (size_t)got;
-        if (total > limit)
-            return FAIL(err, THAW_ERROR_UNSUPPORTED,
-                        "%s: larger than the %zu bytes that such a file may have", path, limit);
+        TRY(check_size(total, path, limit, err));
         buffer_append(into, chunk, (size_t)got);
         if (into->failed)
             return FAIL_MEMORY(err);

@@ -9,7 +9,11 @@
 #include "base/encoding.h"
 #include "base/utf8.h"
 
-enum { MAX_JSON_SIZE = 1 << 30, PAIR_SIZE = 12 };
+enum { PAIR_SIZE = 12 };
+
+/* json-c takes some 80 bytes for a value and 800 for an object, however short their text. Each
+ * Keras model within another is three levels. */
+enum { MAX_VALUES = 1 << 24, MAX_OBJECTS = 1 << 20, MAX_DEPTH = 100 };
 
 static thaw_status fail_at(const char *text, size_t offset, const char *cause, thaw_status blame,
                            thaw_error *err) {
@@ -56,12 +60,45 @@ static json_object *feed_parser(json_tokener *parser, const char *text, size_t *
     }
 }
 
+/* Commas and opening brackets outside strings. After a comment, which json-c takes and which may
+ * hold a quote, they all count. */
+static void count_values(size_t *values, size_t *objects, const char *text, size_t size) {
+    int quote = 0;
+    bool has_comment = false;
+    for (size_t i = 0; i < size; i++) {
+        int c = (unsigned char)text[i];
+        if (quote) {
+            i += c == '\\';
+            quote = c == quote ? 0 : quote;
+        } else if ((c == '"' || c == '\'') && !has_comment) {
+            quote = c;
+        } else {
+            *values += c == ',' || c == '[' || c == '{';
+            *objects += c == '{';
+            has_comment |= c == '/';
+        }
+    }
+}
+
+static thaw_status check_size(const char *text, size_t size, thaw_status blame, thaw_error *err) {
+    if (size > MAX_JSON_SIZE)
+        return FAIL(err, blame, "more than %d bytes of JSON", MAX_JSON_SIZE);
+    size_t values = 0, objects = 0;
+    if (size > MAX_OBJECTS)
+        count_values(&values, &objects, text, size);
+    if (objects > MAX_OBJECTS)
+        return FAIL(err, blame, "the JSON has more than %d objects", MAX_OBJECTS);
+    if (values > MAX_VALUES)
+        return FAIL(err, blame, "the JSON has more than %d values; give large tensors as .npy",
+                    MAX_VALUES);
+    return THAW_OK;
+}
+
 thaw_status json_parse(json_object **out, const char *text, size_t size, thaw_status blame,
                        thaw_error *err) {
     *out = NULL;
-    if (size > MAX_JSON_SIZE)
-        return FAIL(err, blame, "more than %d bytes of JSON", MAX_JSON_SIZE);
-    json_tokener *parser = json_tokener_new();
+    TRY(check_size(text, size, blame, err));
+    json_tokener *parser = json_tokener_new_ex(MAX_DEPTH);
     if (!parser)
         return FAIL_MEMORY(err);
     size_t end = utf8_bom_size(text, size);
@@ -70,6 +107,8 @@ thaw_status json_parse(json_object **out, const char *text, size_t size, thaw_st
         parsed = json_tokener_parse_ex(parser, "", 1); /* Only a NUL ends a bare number. */
     enum json_tokener_error fault = json_tokener_get_error(parser);
     json_tokener_free(parser);
+    if (fault == json_tokener_error_depth)
+        return FAIL(err, blame, "the JSON is too deep: it may nest at most %d levels", MAX_DEPTH);
     if (fault != json_tokener_success)
         return fail_at(text, end, json_tokener_error_desc(fault), blame, err);
     if (end < size) {

@@ -6,6 +6,8 @@
 
 #include "base/buffer.h"
 
+enum { MAX_JSON_SIZE = 1 << 30 };
+
 /* Parses one value, after any byte order mark; NaN and Infinity are taken. A fault is reported as
  * `blame`. `*out` is NULL for `null`; release it with json_object_put(). */
 thaw_status json_parse(json_object **out, const char *text, size_t size, thaw_status blame,

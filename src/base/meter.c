@@ -10,6 +10,7 @@
 struct meter {
     atomic_size_t holders;
     uint64_t limit;
+    bool is_chosen; /* The limit is the caller's, and not the system's. */
     _Atomic uint64_t total;
     _Atomic uint64_t used[MEMORY_USES];
 };
@@ -25,7 +26,8 @@ meter *meter_create(uint64_t limit) {
     meter *m = calloc(1, sizeof *m);
     if (m) {
         m->holders = 1;
-        m->limit = limit;
+        m->is_chosen = limit > 0;
+        m->limit = limit > 0 ? limit : system_usable_memory();
     }
     return m;
 }
@@ -41,11 +43,12 @@ void meter_release(meter *m) {
 }
 
 static thaw_status check_total(const meter *m, uint64_t used, uint64_t more, thaw_error *err) {
-    if (m->limit == 0 || size_add(used, more) <= m->limit)
+    if (size_add(used, more) <= m->limit)
         return THAW_OK;
-    return FAIL(err, THAW_ERROR_MEMORY,
-                "this needs at least %.2f MB of memory, and the limit is %.2f MB",
-                ((double)used + (double)more) / 1e6, (double)m->limit / 1e6);
+    return FAIL(err, THAW_ERROR_MEMORY, "this needs at least %.2f MB of memory, and %s %.2f MB",
+                ((double)used + (double)more) / 1e6,
+                m->is_chosen ? "the limit is" : "the machine or container has",
+                (double)m->limit / 1e6);
 }
 
 thaw_status meter_check(const meter *m, uint64_t more, thaw_error *err) {

@@ -10,7 +10,8 @@ enum { METER_ALIGNMENT = 64, MEMORY_USES = THAW_MEMORY_RESULTS + 1 };
 
 typedef struct meter meter;
 
-/* `limit` is in bytes; 0 is none. Returns NULL when out of memory. */
+/* `limit` is in bytes. For 0 it is what the system has, since Linux grants more and then kills the
+ * process that uses it. Returns NULL when out of memory. */
 meter *meter_create(uint64_t limit);
 void meter_hold(meter *m);
 

@@ -16,6 +16,7 @@ typedef struct proto_source {
     uint64_t window_start, window_size;
     thaw_status status;
     thaw_error *err;
+    uint64_t implied; /* Values that readers have filled in, which its size does not bound. */
     uint8_t space[8192];
 } proto_source;
 

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/sysinfo.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -54,7 +55,10 @@ static void read_numbers(long numbers[2], const char *folder, const char *name) 
     fclose(stream);
 }
 
-static int folder_quota(const char *folder) {
+/* What one group allows, or 0 for any amount. */
+typedef long (*allowance)(const char *folder);
+
+static long allowed_cores(const char *folder) {
     long quota[2], period[2];
     read_numbers(quota, folder, "cpu.max");
     if (quota[0] <= 0) { /* Version 1 keeps the two numbers in two files. */
@@ -62,39 +66,68 @@ static int folder_quota(const char *folder) {
         read_numbers(period, folder, "cpu.cfs_period_us");
         quota[1] = period[0];
     }
-    return quota[0] > 0 && quota[1] > 0 ? (int)((quota[0] - 1) / quota[1] + 1) : 0;
+    return quota[0] > 0 && quota[1] > 0 ? (quota[0] - 1) / quota[1] + 1 : 0;
 }
 
-static int tighter(int cores, int quota) {
-    return quota > 0 && (cores == 0 || quota < cores) ? quota : cores;
+static long allowed_memory(const char *folder) {
+    long bytes[2];
+    read_numbers(bytes, folder, "memory.max");
+    if (bytes[0] <= 0)
+        read_numbers(bytes, folder, "memory.limit_in_bytes");
+    return bytes[0];
+}
+
+static long tighter(long amount, long quota) {
+    return quota > 0 && (amount == 0 || quota < amount) ? quota : amount;
+}
+
+static long group_quota(allowance allowed, const char *root, const char *group) {
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s%s", root, group);
+    long quota = tighter(0, allowed(folder));
+    for (char *slash; (slash = strrchr(folder + strlen(root), '/'));) {
+        *slash = '\0';
+        quota = tighter(quota, allowed(folder));
+    }
+    return quota;
 }
 
 int system_cgroup_cores(const char *root, const char *group) {
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%s%s", root, group);
-    int cores = folder_quota(folder);
-    for (char *slash; (slash = strrchr(folder + strlen(root), '/'));) {
-        *slash = '\0';
-        cores = tighter(cores, folder_quota(folder));
-    }
-    return cores;
+    return (int)group_quota(allowed_cores, root, group);
 }
 
-static int own_quota(void) {
+uint64_t system_cgroup_memory(const char *root, const char *group) {
+    return (uint64_t)group_quota(allowed_memory, root, group);
+}
+
+/* Whether a line of /proc/self/cgroup, which is NUMBER:NAME,...:GROUP, names the controller. */
+static bool names_controller(const char *line, const char *controller) {
+    const char *at = strchr(line, ':');
+    for (size_t size; at && *at && at[1] != '/'; at += size + 1) {
+        size = strcspn(at + 1, ",:");
+        if (size == strlen(controller) && strncmp(at + 1, controller, size) == 0)
+            return true;
+    }
+    return false;
+}
+
+static long own_quota(allowance allowed, const char *controller) {
     FILE *stream = fopen("/proc/self/cgroup", "re");
     if (!stream)
         return 0;
-    int cores = 0;
+    char old_root[64];
+    snprintf(old_root, sizeof old_root, "/sys/fs/cgroup/%s", controller);
+    long quota = 0;
     for (char line[PATH_MAX]; fgets(line, sizeof line, stream);) {
         line[strcspn(line, "\n")] = '\0';
         const char *group = strchr(line, '/');
         if (group && strncmp(line, "0::", 3) == 0)
-            cores = tighter(cores, system_cgroup_cores("/sys/fs/cgroup", group));
-        else if (group && (strstr(line, ":cpu,") || strstr(line, "cpu:")))
-            cores = tighter(cores, system_cgroup_cores("/sys/fs/cgroup/cpu", group));
+            quota = tighter(quota, group_quota(allowed, "/sys/fs/cgroup", group));
+        else if (group && names_controller(line, controller))
+            quota = tighter(quota, group_quota(allowed, old_root, group));
     }
     fclose(stream);
-    return cores;
+    return quota;
 }
 
 int system_usable_cores(void) {
@@ -102,7 +135,14 @@ int system_usable_cores(void) {
     int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
                     ? CPU_COUNT(&allowed)
                     : (int)sysconf(_SC_NPROCESSORS_ONLN);
-    return tighter(cores > 0 ? cores : 1, own_quota());
+    return (int)tighter(cores > 0 ? cores : 1, own_quota(allowed_cores, "cpu"));
+}
+
+uint64_t system_usable_memory(void) {
+    struct sysinfo facts;
+    long bytes = sysinfo(&facts) == 0 ? (long)((facts.totalram + facts.totalswap) * facts.mem_unit)
+                                      : LONG_MAX;
+    return (uint64_t)tighter(bytes, own_quota(allowed_memory, "memory"));
 }
 
 bool system_has_crc32c(void) {

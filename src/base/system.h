@@ -16,6 +16,12 @@ int system_usable_cores(void);
  * ancestors in the cgroup file system at `root`. */
 int system_cgroup_cores(const char *root, const char *group);
 
+/* The bytes of memory and swap that the machine has, or the cgroup's limit if that is less. */
+uint64_t system_usable_memory(void);
+
+/* The limit in bytes, or 0 for none; as system_cgroup_cores(). */
+uint64_t system_cgroup_memory(const char *root, const char *group);
+
 bool system_has_crc32c(void);
 bool system_has_arm_dot_product(void);
 

@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "base/checked.h"
 #include "base/path.h"
+#include "base/system.h"
 #include "data/stream.h"
 
 static thaw_status fail_damaged(thaw_error *err) {
@@ -52,7 +53,23 @@ static thaw_status read_entry(thaw_tensors *into, unzFile zip, buffer *bytes, th
     return tensors_add(into, name, t, err);
 }
 
+/* No entry gives more than it claims, but any number of them may share the same packed bytes. */
+static thaw_status check_total_size(unzFile zip, thaw_error *err) {
+    size_t total = 0;
+    unz_file_info64 entry;
+    for (int at = unzGoToFirstFile(zip); at == UNZ_OK; at = unzGoToNextFile(zip))
+        if (unzGetCurrentFileInfo64(zip, &entry, NULL, 0, NULL, 0, NULL, 0) == UNZ_OK)
+            total = size_add(total, size_min(entry.uncompressed_size, MAX_INPUT_SIZE));
+    uint64_t usable = system_usable_memory();
+    if (total <= usable)
+        return THAW_OK;
+    return FAIL(err, THAW_ERROR_MEMORY,
+                "its arrays unpack to %.2f MB, and the machine or container has %.2f MB",
+                (double)total / 1e6, (double)usable / 1e6);
+}
+
 static thaw_status read_entries(thaw_tensors *into, unzFile zip, buffer *bytes, thaw_error *err) {
+    TRY(check_total_size(zip, err));
     int outcome = unzGoToFirstFile(zip);
     for (; outcome == UNZ_OK; outcome = unzGoToNextFile(zip))
         TRY(read_entry(into, zip, bytes, err));

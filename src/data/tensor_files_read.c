@@ -4,6 +4,7 @@
 
 #include "base/encoding.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "base/path.h"
 #include "data/npy.h"
 #include "data/tensor_json.h"
@@ -36,7 +37,7 @@ static thaw_status read_into(thaw_tensors *into, const char *path, const char *e
     if (is_zip_file(path))
         return error_at(npz_read(into, path, err), err, path);
     buffer text = {0};
-    thaw_status status = file_read_all(&text, path, MAX_INPUT_SIZE, err);
+    thaw_status status = file_read_all(&text, path, MAX_JSON_SIZE, err);
     if (status == THAW_OK)
         status = error_at(parse_text(into, &text, encoding, err), err, path);
     buffer_free(&text);

@@ -7,6 +7,10 @@
 #include "base/c_locale.h"
 #include "graph/contents.h"
 
+/* Values are counted rather than nodes, since a few bytes can ask for thousands of outputs. Loops
+ * are built more than once, so nested ones multiply. */
+enum { MAX_VALUES = 1000000, MAX_NESTED_VALUES = 500000, MAX_SUBGRAPHS = 50000 };
+
 static const op_def stand_in_op = {.name = "failed"};
 
 void builder_start(builder *b, graph *g, arena *lasting, thaw_error *err) {
@@ -43,6 +47,9 @@ graph *builder_enter(builder *b, builder_level *outer) {
     if (b->depth == MAX_NESTING)
         builder_fail(b, THAW_ERROR_UNSUPPORTED, "branches and loops may nest at most %d deep",
                      MAX_NESTING);
+    if (++b->subgraphs > MAX_SUBGRAPHS)
+        builder_fail(b, THAW_ERROR_UNSUPPORTED,
+                     "the branches and loops come to more than %d subgraphs", MAX_SUBGRAPHS);
     graph *inner = b->status == THAW_OK ? calloc(1, sizeof *inner) : NULL;
     if (!inner || !VEC_PUSH(&b->graph->subgraphs, inner)) {
         free(inner);
@@ -163,9 +170,14 @@ static thaw_status infer_outputs(node *n, arena *memory, thaw_error *err) {
 
 static value *add_node(builder *b, const node *draft) {
     graph *g = b->graph;
-    if (b->depth > 0 && ++b->nested_nodes > MAX_NESTED_NODES)
+    if (b->depth > 0 && (b->nested_values += draft->output_count) > MAX_NESTED_VALUES)
         return builder_fail(b, THAW_ERROR_UNSUPPORTED,
-                            "the branches and loops are too large, or nested too deeply");
+                            "the branches and loops come to more than %d tensors",
+                            MAX_NESTED_VALUES);
+    if (g->value_count + draft->output_count > MAX_VALUES)
+        return builder_fail(b, THAW_ERROR_UNSUPPORTED,
+                            "the graph has more than %d tensors, which is the most that thaw takes",
+                            MAX_VALUES);
     node *n = copy_node(&g->memory, draft);
     if (!n)
         return builder_fail_memory(b);

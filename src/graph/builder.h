@@ -15,8 +15,9 @@ typedef struct builder {
     thaw_error *err;
     bool merge_twins; /* Return the node there is, rather than add an equal one. */
     name_table twins;
-    size_t depth;        /* Of the subgraph in hand. */
-    size_t nested_nodes; /* All that it has added to subgraphs, kept or not. */
+    size_t depth;         /* Of the subgraph in hand. */
+    size_t nested_values; /* All that it has added to subgraphs, kept or not. */
+    size_t subgraphs;     /* Likewise. */
     node stand_in_node;
     value stand_in;
 } builder;
@@ -27,8 +28,8 @@ void builder_start(builder *b, graph *g, arena *lasting, thaw_error *err);
 /* Returns its status. */
 thaw_status builder_finish(builder *b);
 
-/* Subgraphs are built by recursion, and some more than once. */
-enum { MAX_NESTING = 64, MAX_NESTED_NODES = 500000 };
+/* Subgraphs are built by recursion. */
+enum { MAX_NESTING = 64 };
 
 /* What the builder sets aside while it works on a subgraph. */
 typedef struct builder_level {

@@ -57,7 +57,7 @@ static thaw_status check_limits(const tensor_type *t, thaw_error *err) {
         least.dims[axis] = t->dims[axis].unknown ? 1 : t->dims[axis].factor;
     if (shape_is_valid(&least))
         return THAW_OK;
-    return FAIL(err, THAW_ERROR_DATA, "a tensor cannot have the shape %s", type_text(t).text);
+    return FAIL(err, THAW_ERROR_DATA, INVALID_SHAPE, type_text(t).text);
 }
 
 thaw_status op_infer(const node *n, const tensor_type *const *in, tensor_type *out,

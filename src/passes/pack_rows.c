@@ -2,8 +2,9 @@
 
 #include <stdlib.h>
 
-/* Requests recurse. A BERT layer is eight deep. */
-enum { MAX_DEPTH = 1000 };
+/* Requests recurse, at nearly 1 KB of stack each, and a BERT layer is eight deep. One that lies
+ * deeper than this is put off, and done from the top of the stack. */
+enum { MAX_DEPTH = 128 };
 
 typedef struct packed_value {
     bool fixed;
@@ -18,6 +19,17 @@ value *pack_refuse(packer *p) {
     return builder_fail(&p->b, THAW_ERROR_UNSUPPORTED, "the rows cannot be packed");
 }
 
+static value *put_off(packer *p, errand e) {
+    p->put_off = e;
+    return builder_fail(&p->b, THAW_ERROR_UNSUPPORTED, "the request is put off");
+}
+
+/* A stand-in is not kept, since the request may come again. */
+static value *remember(const packer *p, value **known, value *made) {
+    *known = p->b.status == THAW_OK ? made : NULL;
+    return made;
+}
+
 bool pack_is_fixed(const packer *p, const value *v) {
     return p->values[v->id].fixed;
 }
@@ -25,17 +37,18 @@ bool pack_is_fixed(const packer *p, const value *v) {
 value *pack_copy_fixed(packer *p, const value *v) {
     const node *n = v->producer;
     packed_value *known = &p->values[v->id];
-    if (!known->fixed || n->input_count > OP_PADDED_INPUTS || p->depth == MAX_DEPTH)
+    if (p->b.status != THAW_OK || !known->fixed || n->input_count > OP_PADDED_INPUTS)
         return pack_refuse(p);
-    if (!known->copy) {
-        value *inputs[OP_PADDED_INPUTS];
-        p->depth++;
-        for (size_t i = 0; i < n->input_count; i++)
-            inputs[i] = n->inputs[i] ? pack_copy_fixed(p, n->inputs[i]) : NULL;
-        p->depth--;
-        known->copy = build_again(&p->b, v, inputs);
-    }
-    return known->copy;
+    if (known->copy)
+        return known->copy;
+    if (p->depth == MAX_DEPTH)
+        return put_off(p, (errand){v, .is_copy = true});
+    value *inputs[OP_PADDED_INPUTS];
+    p->depth++;
+    for (size_t i = 0; i < n->input_count; i++)
+        inputs[i] = n->inputs[i] ? pack_copy_fixed(p, n->inputs[i]) : NULL;
+    p->depth--;
+    return remember(p, &known->copy, build_again(&p->b, v, inputs));
 }
 
 dim pack_width(const packer *p, const value *v, row_kind kind) {
@@ -90,20 +103,44 @@ static value *make_rows(packer *p, const value *v, request rows, dim width) {
 
 value *pack(packer *p, const value *v, request rows) {
     dim width = pack_width(p, v, rows.kind);
-    if (p->b.status != THAW_OK || width.unknown || p->depth == MAX_DEPTH)
+    if (p->b.status != THAW_OK || width.unknown)
         return pack_refuse(p);
     value **known = &p->values[v->id].rows[rows.kind][rows.picked];
-    if (!*known) {
-        const char *caller = p->b.name;
-        p->depth++;
-        p->b.name = v->producer->name;
-        value *made = make_rows(p, v, rows, width);
-        made->name = made->name ? made->name : v->name;
-        *known = as_matrix(p, made, width);
-        p->b.name = caller;
-        p->depth--;
+    if (*known)
+        return *known;
+    if (p->depth == MAX_DEPTH)
+        return put_off(p, (errand){v, rows});
+    const char *caller = p->b.name;
+    p->depth++;
+    p->b.name = v->producer->name;
+    value *made = make_rows(p, v, rows, width);
+    made->name = made->name ? made->name : v->name;
+    made = as_matrix(p, made, width);
+    p->b.name = caller;
+    p->depth--;
+    return remember(p, known, made);
+}
+
+/* Each errand is tried again once the one that it had to put off is done. */
+static value *pack_output(packer *p, const value *v, request rows) {
+    VEC(errand) waiting = {0};
+    value *made;
+    for (errand e = {v, rows};;) {
+        made = e.is_copy ? pack_copy_fixed(p, e.value) : pack(p, e.value, e.rows);
+        if (p->put_off.value) {
+            p->b.status = THAW_OK;
+            if (!VEC_PUSH(&waiting, e))
+                builder_fail_memory(&p->b);
+            e = p->put_off;
+            p->put_off = (errand){0};
+        } else if (waiting.count > 0) {
+            e = waiting.items[--waiting.count];
+        } else {
+            break;
+        }
     }
-    return *known;
+    free(waiting.items);
+    return made;
 }
 
 static void mark_fixed(packer *p, const node *n) {
@@ -141,7 +178,7 @@ static void pack_graph(packer *p, const graph *g) {
     wanted_rows wanted = p->how->wanted;
     request rows = {wanted == WANT_SEQUENCES ? BY_SEQUENCE : BY_TOKEN, wanted != WANT_ALL_TOKENS};
     for (size_t i = 0; i < g->outputs.count; i++)
-        builder_list(&p->b, &p->b.graph->outputs, pack(p, g->outputs.items[i], rows));
+        builder_list(&p->b, &p->b.graph->outputs, pack_output(p, g->outputs.items[i], rows));
 }
 
 thaw_status passes_pack_rows(bool *packed, graph *g, const packing *how, arena *lasting,

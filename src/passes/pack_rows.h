@@ -21,6 +21,13 @@ typedef struct request {
     bool picked;
 } request;
 
+/* What is wanted of a value: some rows, or the copy of a fixed one. */
+typedef struct errand {
+    const value *value;
+    request rows;
+    bool is_copy;
+} errand;
+
 typedef struct packer {
     builder b;
     const packing *how;
@@ -28,6 +35,7 @@ typedef struct packer {
     value *inputs[PACKED_INPUTS];
     struct packed_value *values; /* By the ids of the padded graph. */
     int depth;
+    errand put_off; /* The one that lay too deep, if that is why the builder has failed. */
     bool impossible;
 } packer;
 

@@ -141,7 +141,8 @@ static thaw_status prepare_outputs(executor *e, const frame *f, const op_call *c
     for (size_t i = 0; i < n->output_count; i++) {
         c->out[i].dtype = types[i].dtype;
         if (!n->op->measure && !type_to_shape(&c->out[i].shape, &types[i]))
-            return FAIL(c->err, THAW_ERROR_DATA, "the result of %s would be too large",
+            return FAIL(c->err, THAW_ERROR_DATA,
+                        "the result of %s would be too large, with more than " SHAPE_LIMITS,
                         n->op->name);
     }
     if (n->op->measure)

@@ -8,6 +8,7 @@ import struct
 import subprocess
 import unittest
 
+from graph_defs import varint
 from support import FIXTURES, THAW, CommandTest, thaw
 
 CHECKPOINTS = FIXTURES / "checkpoints"
@@ -39,10 +40,6 @@ def flip(path, offset):
     content = bytearray(path.read_bytes())
     content[offset] ^= 4
     path.write_bytes(content)
-
-
-def varint(number):
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
 
 
 def masked_crc(data):

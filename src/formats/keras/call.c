@@ -9,7 +9,8 @@
 bool keras_spend(keras_importer *im, size_t steps) {
     im->budget -= size_min(im->budget, steps);
     if (im->budget == 0)
-        builder_fail(&im->b, THAW_ERROR_UNSUPPORTED, "its shared layers make too large a graph");
+        builder_fail(&im->b, THAW_ERROR_UNSUPPORTED,
+                     "its shared layers make too large a graph for a config of that size");
     return im->b.status == THAW_OK;
 }
 

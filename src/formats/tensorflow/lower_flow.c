@@ -4,7 +4,7 @@
 #include "formats/tensorflow/scope.h"
 
 /* A few functions that each call the next twice would otherwise fill any memory. */
-enum { MAX_CALL_DEPTH = 48, MAX_INLINED_NODES = 400000 };
+enum { MAX_CALL_DEPTH = 48, MAX_INLINED_NODES = 400000, EDGES_PER_NODE = 8 };
 
 enum { ATTR_FUNCTION = 10, LIST_FUNCTION = 9, FUNCTION_NAME = 1 };
 
@@ -29,11 +29,13 @@ static thaw_status prepare_call(tf_importer *im, tf_function *f, size_t argument
     if (arguments != f->list.parameter_count)
         return FAIL(err, THAW_ERROR_MODEL, "the function \"%s\" takes %zu inputs, not %zu", f->name,
                     f->list.parameter_count, arguments);
-    im->inlined_nodes += f->list.nodes.count + 1;
-    if (im->call_depth == MAX_CALL_DEPTH || im->inlined_nodes > MAX_INLINED_NODES)
+    if (im->call_depth == MAX_CALL_DEPTH)
+        return FAIL(err, THAW_ERROR_UNSUPPORTED, "calls may nest at most %d deep", MAX_CALL_DEPTH);
+    size_t edges = f->list.edge_count + f->list.results.count;
+    im->inlined_nodes += size_max(f->list.nodes.count + 1, edges / EDGES_PER_NODE);
+    if (im->inlined_nodes > MAX_INLINED_NODES)
         return FAIL(err, THAW_ERROR_UNSUPPORTED,
-                    "calls may go %d deep, and come to %d nodes in all", MAX_CALL_DEPTH,
-                    MAX_INLINED_NODES);
+                    "the functions that are called come to more than %d nodes", MAX_INLINED_NODES);
     return THAW_OK;
 }
 

@@ -3,8 +3,10 @@
 
 static tensor_type declared_type(tf_lowering *l, thaw_dtype dtype, proto_field sizes) {
     tensor_type type = {.dtype = dtype, .rank = RANK_UNKNOWN};
-    if (dtype == THAW_DTYPE_UNKNOWN || (sizes.number && !tf_read_shape(&type, sizes.bytes)))
-        builder_fail(l->b, THAW_ERROR_UNSUPPORTED, "thaw has no tensors of its type or rank");
+    if (dtype == THAW_DTYPE_UNKNOWN)
+        builder_fail(l->b, THAW_ERROR_UNSUPPORTED, "thaw has no tensors of its type");
+    if (sizes.number && !tf_read_shape(&type, sizes.bytes))
+        builder_fail(l->b, THAW_ERROR_UNSUPPORTED, "it has more than %d axes", THAW_MAX_RANK);
     if (l->b->depth > 0)
         builder_fail(l->b, THAW_ERROR_UNSUPPORTED, "an input cannot be inside a branch or a loop");
     return type;

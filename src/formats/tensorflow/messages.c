@@ -92,7 +92,7 @@ static bool next_element(void *out, proto_numbers *list, thaw_dtype dtype, arena
     return true;
 }
 
-/* The padding of a short list is not in the file, so the file's size does not bound it. */
+/* In all the short lists of a file. */
 enum { MOST_PADDING = 1 << 24 };
 
 /* A list that is shorter than the shape repeats its last element; an empty one means zeros. */
@@ -104,9 +104,12 @@ static thaw_status take_list(weight *w, proto_numbers list, arena *memory, thaw_
         w->shape = (shape){0};
         count = 1;
     }
-    if (count > listed + MOST_PADDING)
-        return FAIL(err, THAW_ERROR_UNSUPPORTED, "a tensor of shape %s lists only %zu elements",
-                    shape_text(&w->shape).text, listed);
+    if (count > size_max(listed, 1) &&
+        (list.message.source->implied += count - listed) > MOST_PADDING)
+        return FAIL(err, THAW_ERROR_UNSUPPORTED,
+                    "a tensor of shape %s lists only %zu elements, and a file's lists may leave "
+                    "out at most %d in all",
+                    shape_text(&w->shape).text, listed, MOST_PADDING);
     char *data = arena_alloc(memory, count, size);
     if (!data)
         return arena_fail(memory, err);
@@ -125,7 +128,8 @@ thaw_status tf_read_tensor(tf_tensor *out, proto_cursor message, arena *memory, 
                     (unsigned)code);
     if (!tf_read_shape(&type, proto_get(message, TENSOR_SHAPE).bytes) ||
         !type_to_shape(&out->shape, &type))
-        return FAIL(err, THAW_ERROR_UNSUPPORTED, "a constant has an open or too large shape");
+        return FAIL(err, THAW_ERROR_UNSUPPORTED,
+                    "a constant has an open shape, or more than " SHAPE_LIMITS);
     weight *w = &out->elements;
     *w = (weight){.dtype = type.dtype, .shape = out->shape};
 

@@ -55,6 +55,7 @@ static void note_reader(const tf_node_list *list, tf_edge edge) {
 
 static thaw_status link_node(tf_node_list *list, tf_linked_node *n, const char *source,
                              thaw_error *err) {
+    list->edge_count += n->def.input_count;
     n->edges = arena_alloc(&list->memory, n->def.input_count, sizeof *n->edges);
     if (!n->edges)
         return arena_fail(&list->memory, err);

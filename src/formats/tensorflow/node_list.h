@@ -23,6 +23,7 @@ typedef struct tf_node_list {
     arena memory;
     VEC(tf_linked_node) nodes; /* As in the file. */
     name_table by_name;
+    size_t edge_count;
     size_t *order; /* Each node after its inputs, but for the edges that close a loop. */
 
     /* Only in a function: */

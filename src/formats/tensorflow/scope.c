@@ -98,15 +98,16 @@ static void keep_opaque(task *t, const char *reason) {
 }
 
 /* Forgives the builder a failure that is only the node's, and returns its message or NULL. */
-static const char *take_failure(builder *b, const thaw_error *own, thaw_error *outer) {
+static const char *take_failure(tf_importer *im, thaw_error *outer) {
+    builder *b = &im->b;
     b->err = outer;
     if (b->status == THAW_OK)
         return NULL;
-    if (b->status == THAW_ERROR_MEMORY)
-        error_set(outer, b->status, "%s", own->message);
-    else
+    if (b->status != THAW_ERROR_MEMORY)
         b->status = THAW_OK;
-    return own->message;
+    else if (outer != &im->failure)
+        error_set(outer, b->status, "%s", im->failure.message);
+    return im->failure.message;
 }
 
 /* Returns false if nobody knows the op. */
@@ -123,13 +124,13 @@ static bool apply_lowering(task *t, const tf_op *row) {
 
 static void lower_or_keep(task *t, const tf_op *row) {
     builder *b = t->l.b;
-    thaw_error *outer = b->err, own = {0};
+    thaw_error *outer = b->err;
     const char *problem = gather_inputs(t);
     bool known = false;
     if (!problem && b->status == THAW_OK) {
-        b->err = &own;
+        b->err = &t->scope->im->failure;
         known = apply_lowering(t, row);
-        problem = take_failure(b, &own, outer);
+        problem = take_failure(t->scope->im, outer);
     }
     if (problem || !known)
         keep_opaque(t, problem ? problem : tf_advice_for(t->node->def.op));
@@ -211,12 +212,12 @@ static void lower_node(tf_scope *s, size_t index) {
 
 static void lower_construct(tf_scope *s, const tf_construct *c) {
     builder *b = &s->im->b;
-    thaw_error *outer = b->err, own = {0};
+    thaw_error *outer = b->err;
     bool has_effects = false;
+    b->err = &s->im->failure;
     start_task(s, c->exits.items[0]);
-    b->err = &own;
     value *first = tf_raise(s, c, &has_effects);
-    const char *failure = take_failure(b, &own, outer);
+    const char *failure = take_failure(s->im, outer);
     for (size_t i = 0; i < c->exits.count && b->status == THAW_OK; i++) {
         task t = start_task(s, c->exits.items[i]);
         const char *problem = gather_inputs(&t);

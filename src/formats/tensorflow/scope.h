@@ -21,6 +21,7 @@ typedef struct tf_importer {
     int64_t producer_version;
     tf_library library;
     size_t scopes, call_depth, inlined_nodes;
+    thaw_error failure; /* Of the node in hand. Too large to stand on the stack at each level. */
 
     /* A node may be lowered many times, but its constant is read and listed once. */
     name_table constant_index; /* From a place. */

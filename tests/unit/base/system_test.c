@@ -33,11 +33,22 @@ TEST(nonsense_is_no_quota) {
     }
 }
 
+TEST(the_tightest_limit_on_memory_counts_in_either_version) {
+    scratch_text("m/memory.max", "max\n");
+    scratch_text("m/pod/memory.max", "8589934592\n");
+    scratch_text("m/pod/wide/memory.max", "17179869184\n");
+    scratch_text("m/old/memory.limit_in_bytes", "536870912\n");
+    assert_int_equal(system_cgroup_memory(scratch_path("m"), "/"), 0);
+    assert_int_equal(system_cgroup_memory(scratch_path("m"), "/pod/wide"), 8589934592);
+    assert_int_equal(system_cgroup_memory(scratch_path("m"), "/old/hidden"), 536870912);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_tightest_quota_above_a_group_counts),
         cmocka_unit_test(version_1_is_read_even_if_the_group_is_not_visible),
         cmocka_unit_test(nonsense_is_no_quota),
+        cmocka_unit_test(the_tightest_limit_on_memory_counts_in_either_version),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
