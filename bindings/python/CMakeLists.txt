@@ -13,4 +13,5 @@ set_target_properties(thaw_python PROPERTIES OUTPUT_NAME _native.abi3 PREFIX "")
 if(THAW_TESTS)
     add_test(NAME python
              COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tests/run ${PROJECT_BINARY_DIR} ${Python_EXECUTABLE})
+    set_tests_properties(python PROPERTIES TIMEOUT 600)
 endif()

@@ -21,11 +21,22 @@ static PyObject *find_class(const char *name) {
     return class;
 }
 
+static PyObject *explain_flags(const char *message) {
+    PyObject *module = PyImport_ImportModule("thaw._flags");
+    PyObject *text = module ? PyObject_CallMethod(module, "explain_flags", "N",
+                                                  PyUnicode_FromFormat("%s", message))
+                            : NULL;
+    Py_XDECREF(module);
+    return text;
+}
+
 PyObject *raise_error(const thaw_error *error) {
     bool is_known = (size_t)error->status < sizeof class_names / sizeof *class_names;
     PyObject *class = find_class(class_names[is_known ? error->status : THAW_OK]);
-    if (class)
-        PyErr_Format(class, "%s", error->message);
+    PyObject *message = class ? explain_flags(error->message) : NULL;
+    if (message)
+        PyErr_SetObject(class, message);
+    Py_XDECREF(message);
     Py_XDECREF(class);
     return NULL;
 }

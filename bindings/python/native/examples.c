@@ -30,6 +30,7 @@ static PyObject *examples_read(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *source, *keywords;
     thaw_examples_options options = THAW_EXAMPLES_OPTIONS_INIT;
     options.notice = call_on_notice;
+    options.cancelled = call_on_poll;
     if (!PyArg_ParseTuple(args, "OOO", &source, &keywords, &c.hooks) ||
         !options_from_python(&options, file_fields, &c, keywords))
         return NULL;

@@ -11,7 +11,7 @@
 
 typedef enum sharing {
     SHARED_FREELY,
-    SHARED_BY_THREADS, /* But not with its own callbacks, which may run under its lock. */
+    SHARED_BY_THREADS, /* But not with its own callbacks, nor a child forked in mid-call. */
     SHARED_IN_TURN
 } sharing;
 

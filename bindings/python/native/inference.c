@@ -17,7 +17,8 @@ static PyObject *model_prepare(PyObject *Py_UNUSED(module), PyObject *args) {
 static PyObject *model_run(PyObject *Py_UNUSED(module), PyObject *args) {
     CALL(c);
     PyObject *handle, *given, *wanted;
-    if (!PyArg_ParseTuple(args, "OOOO", &handle, &given, &wanted, &c.hooks))
+    const char *signature;
+    if (!PyArg_ParseTuple(args, "OzOOO", &handle, &signature, &given, &wanted, &c.hooks))
         return NULL;
     size_t count;
     const char **names = names_from_python(&count, &c, wanted);
@@ -25,7 +26,10 @@ static PyObject *model_run(PyObject *Py_UNUSED(module), PyObject *args) {
     thaw_session *session = inputs ? model_enter_session(&c, handle) : NULL;
     thaw_tensors *outputs = NULL;
     bool ok =
-        session && RUN(&c, thaw_session_run(&outputs, session, inputs, names, count, &c.error));
+        session &&
+        RUN(&c, signature ? thaw_session_run_signature(&outputs, session, signature, inputs, names,
+                                                       count, &c.error)
+                          : thaw_session_run(&outputs, session, inputs, names, count, &c.error));
     PyObject *result = ok ? tensors_to_python(outputs) : NULL;
     thaw_tensors_free(outputs);
     return result;

@@ -18,6 +18,7 @@ typedef struct shared_model {
     thaw_model *model;
     thaw_session_options options;
     seat *seats;
+    thaw_session_stats of_freed_seats;
 } shared_model;
 
 static void free_model(void *object) {
@@ -109,6 +110,42 @@ static PyObject *model_configure(PyObject *Py_UNUSED(module), PyObject *args) {
     Py_RETURN_NONE;
 }
 
+static void add_stats(thaw_session_stats *sum, const thaw_session_stats *more) {
+    sum->kernels = more->kernels;
+    sum->precision = more->precision;
+    sum->threads = more->threads;
+    sum->compile_seconds += more->compile_seconds;
+    sum->load_seconds += more->load_seconds;
+    sum->tokenize_seconds += more->tokenize_seconds;
+    sum->compute_seconds += more->compute_seconds;
+    sum->decode_seconds += more->decode_seconds;
+    sum->texts += more->texts;
+    sum->tokens += more->tokens;
+}
+
+/* Returns how many there were. */
+static PyObject *model_free_idle_sessions(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *handle;
+    shared_model *m =
+        PyArg_ParseTuple(args, "O", &handle) ? handle_peek(handle, &model_kind) : NULL;
+    if (!m)
+        return NULL;
+    long count = 0;
+    for (seat **link = &m->seats; *link;) {
+        seat *s = *link;
+        if (s->taken) {
+            link = &s->next;
+            continue;
+        }
+        *link = s->next;
+        add_stats(&m->of_freed_seats, &s->stats);
+        thaw_session_free(s->session);
+        free(s);
+        count++;
+    }
+    return PyLong_FromLong(count);
+}
+
 static PyObject *model_stats(PyObject *Py_UNUSED(module), PyObject *args) {
     CALL(c);
     PyObject *handle;
@@ -116,16 +153,9 @@ static PyObject *model_stats(PyObject *Py_UNUSED(module), PyObject *args) {
         PyArg_ParseTuple(args, "O", &handle) ? handle_peek(handle, &model_kind) : NULL;
     if (!m || !(m->seats || add_seat(&c, m)))
         return NULL;
-    thaw_session_stats sum = m->seats->stats;
-    for (const seat *s = m->seats->next; s; s = s->next) {
-        sum.compile_seconds += s->stats.compile_seconds;
-        sum.load_seconds += s->stats.load_seconds;
-        sum.tokenize_seconds += s->stats.tokenize_seconds;
-        sum.compute_seconds += s->stats.compute_seconds;
-        sum.decode_seconds += s->stats.decode_seconds;
-        sum.texts += s->stats.texts;
-        sum.tokens += s->stats.tokens;
-    }
+    thaw_session_stats sum = m->of_freed_seats;
+    for (const seat *s = m->seats; s; s = s->next)
+        add_stats(&sum, &s->stats);
     return Py_BuildValue("(ssidddddkk)", sum.kernels, sum.precision, sum.threads,
                          sum.compile_seconds, sum.load_seconds, sum.tokenize_seconds,
                          sum.compute_seconds, sum.decode_seconds, sum.texts, sum.tokens);
@@ -196,6 +226,22 @@ static PyObject *model_open(PyObject *Py_UNUSED(module), PyObject *args) {
     thaw_model *model = NULL;
     bool ok = name && RUN(&c, thaw_model_open(&model, name, &options, &c.error));
     return take_model(ok, model);
+}
+
+static PyObject *archive_unpack(PyObject *Py_UNUSED(module), PyObject *args) {
+    CALL(c);
+    PyObject *archive, *under;
+    if (!PyArg_ParseTuple(args, "OOO", &archive, &under, &c.hooks))
+        return NULL;
+    thaw_open_options options = THAW_OPEN_OPTIONS_INIT;
+    options.cancelled = call_on_poll;
+    const char *path = path_from_python(&c, archive);
+    const char *folder = path ? path_from_python(&c, under) : NULL;
+    char *name = NULL;
+    bool ok = folder && RUN(&c, thaw_archive_unpack(&name, path, folder, &options, &c.error));
+    PyObject *result = ok ? PyUnicode_DecodeFSDefault(name) : NULL;
+    thaw_string_free(name);
+    return result;
 }
 
 /* ---- Describing ---- */
@@ -280,7 +326,14 @@ static PyObject *strip(PyObject *Py_UNUSED(module), PyObject *args) {
     return take_string(ok, json);
 }
 
-PyMethodDef model_functions[] = {
-    FUNCTION(model_open),   FUNCTION(model_configure), FUNCTION(model_stats),
-    FUNCTION(model_memory), FUNCTION(model_inspect),   FUNCTION(model_diff),
-    FUNCTION(model_save),   FUNCTION(strip),           {0}};
+PyMethodDef model_functions[] = {FUNCTION(model_open),
+                                 FUNCTION(model_configure),
+                                 FUNCTION(model_stats),
+                                 FUNCTION(model_memory),
+                                 FUNCTION(model_inspect),
+                                 FUNCTION(model_diff),
+                                 FUNCTION(model_save),
+                                 FUNCTION(strip),
+                                 FUNCTION(archive_unpack),
+                                 FUNCTION(model_free_idle_sessions),
+                                 {0}};

@@ -91,8 +91,11 @@ static bool read_shape(void *options, const field *Py_UNUSED(f), call *c, PyObje
 }
 
 #define OPTIONS thaw_build_options
-static const field build_fields[] = {
-    {CUSTOM(input_shape, read_shape)}, {CUSTOM(examples, read_examples)}, {PLAIN(seed)}, {0}};
+static const field build_fields[] = {{CUSTOM(input_shape, read_shape)},
+                                     {CUSTOM(examples, read_examples)},
+                                     {PLAIN(seed)},
+                                     {POSITIVE(max_memory)},
+                                     {0}};
 #undef OPTIONS
 
 static PyObject *sequential_build(PyObject *Py_UNUSED(module), PyObject *args) {

@@ -106,6 +106,21 @@ static PyObject *trainer_fit(PyObject *Py_UNUSED(module), PyObject *args) {
     return none_if(trainer && RUN(&c, thaw_trainer_fit(trainer, examples, &options, &c.error)));
 }
 
+static PyObject *trainer_check_result(PyObject *Py_UNUSED(module), PyObject *args) {
+    CALL(c);
+    PyObject *handle, *data, *keywords, *result;
+    thaw_fit_options options = THAW_FIT_OPTIONS_INIT;
+    options.cancelled = call_on_poll;
+    if (!PyArg_ParseTuple(args, "OOOOO", &handle, &data, &keywords, &result, &c.hooks) ||
+        !options_from_python(&options, fit_fields, &c, keywords))
+        return NULL;
+    const char *path = path_from_python(&c, result);
+    const thaw_examples *examples = path ? handle_enter(data, &examples_kind, &c) : NULL;
+    thaw_trainer *trainer = examples ? handle_enter(handle, &trainer_kind, &c) : NULL;
+    return none_if(trainer &&
+                   RUN(&c, thaw_trainer_check_result(trainer, examples, &options, path, &c.error)));
+}
+
 static PyObject *trainer_model(PyObject *Py_UNUSED(module), PyObject *args) {
     CALL(c);
     PyObject *handle;
@@ -129,6 +144,10 @@ static PyObject *trainer_save(PyObject *Py_UNUSED(module), PyObject *args) {
     return none_if(trainer && RUN(&c, thaw_trainer_save(trainer, path, &options, &c.error)));
 }
 
-PyMethodDef training_functions[] = {FUNCTION(model_evaluate), FUNCTION(model_compile),
-                                    FUNCTION(trainer_fit),    FUNCTION(trainer_model),
-                                    FUNCTION(trainer_save),   {0}};
+PyMethodDef training_functions[] = {FUNCTION(model_evaluate),
+                                    FUNCTION(model_compile),
+                                    FUNCTION(trainer_fit),
+                                    FUNCTION(trainer_check_result),
+                                    FUNCTION(trainer_model),
+                                    FUNCTION(trainer_save),
+                                    {0}};

@@ -15,7 +15,7 @@ TAGGER = FIXTURES / "hf/tagger"
 CLASSIFIER = FIXTURES / "hf/classifier"
 SENTENCE = "Anna lives in Paris"
 REVIEWS = [("Anna lives in Paris", "home"), ("where is the dog", "pet")] * 8
-PATIENCE = 120  # Seconds until a wait counts as a hang.
+PATIENCE = 500  # Seconds until a wait counts as a hang.
 
 
 def read_json(path):

@@ -45,7 +45,7 @@ def as_json(found):
     if found.task == "fill":
         masks = [asdict(mask) for mask in found.masks]
         return {"candidates": masks[0]["candidates"], "masks": masks}
-    return {"embedding": found.vector.tolist()}
+    return {"embedding": found.embedding.tolist()}
 
 
 @pytest.mark.parametrize("path", EXPECTED, ids=lambda path: f"{path.parent.name}/{path.stem}")

@@ -1,5 +1,7 @@
 """Ctrl-C and `cancel`. Each piece of work would take seconds, and a poll comes within 50 ms."""
 
+import contextlib
+import itertools
 import os
 import signal
 import subprocess
@@ -137,6 +139,26 @@ def test_cancel_works_in_any_thread(tagger):
         call = pool.submit(tagger.predict, [SENTENCE * 20] * 200_000, cancel=SecondLook())
         assert isinstance(call.exception(), thaw.CancelledError)
     assert tagger.predict(SENTENCE).entities
+
+
+def test_cancel_ends_the_reading_of_an_endless_pipe(tmp_path):
+    pipe = tmp_path / "rows.csv"
+    os.mkfifo(pipe)
+
+    def feed():
+        with contextlib.suppress(BrokenPipeError), open(pipe, "w") as rows:
+            rows.write("text,label\n")
+            while True:
+                rows.write("a,b\n" * 1000)
+
+    threading.Thread(target=feed, daemon=True).start()
+    with pytest.raises(thaw.CancelledError):
+        thaw.Examples.read(pipe, cancel=SecondLook())
+
+
+def test_cancel_ends_an_endless_iterable(tagger):
+    with pytest.raises(thaw.CancelledError, match="example 1"):
+        tagger.compile().fit(itertools.cycle(REVIEWS), cancel=SecondLook())
 
 
 def test_a_cancelled_call_does_not_begin(tagger, tmp_path):

@@ -125,6 +125,48 @@ def test_eight_threads_open_run_and_close_at_random(tagger):
         assert sum(pool.map(work, range(8))) > 800
 
 
+def test_idle_buffers_make_way_under_the_cap():
+    def rows(count):
+        return dict.fromkeys(model.inputs, [[1] * 16] * count)
+
+    model = thaw.Model.load(TAGGER, threads=1)
+    model.run(rows(1000))
+    need, others = model.memory().buffers, model.memory().total - model.memory().buffers
+
+    gate = Gate()
+    trace = lambda event: gate.reached.is_set() or gate(event)  # noqa: E731
+    model = thaw.Model.load(TAGGER, threads=1, max_memory=others + 3 * need, trace=trace)
+    with ThreadPoolExecutor(1) as pool:
+        call = pool.submit(model.run, rows(1000))
+        assert gate.reached.wait(PATIENCE)
+        model.predict(SENTENCE)
+        gate.opened.set()
+        call.result()
+    model.run(rows(2200))
+    assert model.stats().texts == 1
+
+
+def test_memory_is_counted_once():
+    passes("""
+        model = thaw.Model.load(CLASSIFIER, notice=len)
+        trainer = model.compile()
+        trainer.fit(REVIEWS)
+        head = [thaw.layers.Encoder(model), thaw.layers.Dense(2)]
+        derived = [trainer.model(), thaw.Sequential(head).model()]
+        assert thaw.native_memory() == model.memory().total == derived[1].memory().total
+        for each in (model, *derived):
+            each.close()
+        assert thaw.native_memory() == trainer.memory().total > 0
+
+        net = thaw.Sequential([thaw.layers.Dense(2)], input_shape=[3])
+        apart = [net.model(), net.model()]
+        trainer.close()
+        assert thaw.native_memory() == sum(one.memory().total for one in apart) > 0
+        del apart
+        assert thaw.native_memory() == 0
+    """)
+
+
 def test_threads_take_turns_at_a_writer(tmp_path):
     with thaw.RecordWriter(tmp_path / "a") as writer, ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda number: writer.write({"n": number}), range(400)))

@@ -5,6 +5,7 @@ import json
 import pickle
 import shutil
 import tempfile
+from pathlib import Path
 
 import pytest
 import support
@@ -30,6 +31,17 @@ def test_a_file_object_leaves_no_file(tmp_path, monkeypatch):
     with open(tmp_path / "é.thaw", "rb") as file:
         again = thaw.Model.load(file)
     assert again.predict(SENTENCE) == want
+
+
+def test_an_archive_in_a_file_object_leaves_nothing_in_the_cache(tagger, tmp_path, monkeypatch):
+    content = Path(shutil.make_archive(tmp_path / "model", "zip", TAGGER)).read_bytes()
+    (tmp_path / "model.zip").unlink()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    model = thaw.Model.load(io.BytesIO(content))
+    tokenizer = thaw.Tokenizer.load(io.BytesIO(content))
+    assert list(tmp_path.iterdir()) == []
+    assert model.predict(SENTENCE) == tagger.predict(SENTENCE)
+    assert tokenizer.tokenize(SENTENCE) == thaw.Tokenizer.load(TAGGER).tokenize(SENTENCE)
 
 
 @pytest.mark.parametrize("name", ["keras2.h5", "keras3.keras"])
@@ -70,6 +82,17 @@ def test_a_failed_load_says_why(source, options, kind, words):
     assert type(pickle.loads(pickle.dumps(caught.value))) is type(caught.value)
 
 
+def test_a_message_gives_the_keyword_for_a_flag(tagger, tmp_path):
+    path, notices = tmp_path / "a--lr --unknown", []
+    tagger.save(path)
+    with pytest.raises(thaw.FileError, match=r"replace it \(In Python, --force is replace=True\)$"):
+        tagger.save(path)
+    thaw.Model.load(
+        FIXTURES / "frozen/tagger.pb", vocab=FIXTURES / "vocab.txt", notice=notices.append
+    ).prepare()
+    assert any(notice.endswith("(In Python, --labels is labels=)") for notice in notices)
+
+
 def test_the_library_knows_every_typed_option(tagger):
     thaw.Model.load(TAGGER, **dict.fromkeys(thaw.LoadOptions.__annotations__))
     trainer = tagger.compile(**dict.fromkeys(thaw.CompileOptions.__annotations__))
@@ -90,7 +113,7 @@ def test_descriptions(tagger):
     assert got["tensors"] == want["tensors"] and got["memory"]["batch"] == 2
     assert (tagger.task, tagger.labels) == ("tag", want["labels"])
     assert tagger.outputs == {
-        "logits": thaw.TensorType("float32", (None, None, len(want["labels"])))
+        "logits": thaw.TensorSpec("float32", (None, None, len(want["labels"])))
     }
     assert tagger.dot().startswith("digraph")
 
@@ -101,6 +124,14 @@ def test_signatures_and_tags():
     for name, y in (("double", 6), ("negate", -3)):
         model = thaw.Model.load(path, tags=["gpu", "eval"], signature=name)
         assert model.run({"x": [3]})["y"].tolist() == [y]
+
+
+def test_one_model_runs_all_its_signatures():
+    model = thaw.Model.load(FIXTURES / "saved/undecided", tags="eval")
+    assert model.run({"x": [3]}, signature="double")["y"].tolist() == [6]
+    assert model.run([3], "y", signature="negate")["y"].tolist() == [-3]
+    with pytest.raises(thaw.Error, match="negate"):
+        model.run({"x": [3]}, signature="absent")
 
 
 def test_convert_and_diff(tagger, tmp_path):

@@ -76,7 +76,7 @@ def test_lone_surrogates_keep_their_places(tagger):
 def test_a_vector_for_each_token():
     path, text = FIXTURES / "hf/embedder", AWKWARD[2]
     [want] = command_says("predict", path, [text], "--pooling", "none")
-    tokens = thaw.Model.load(path, pooling="none").predict(text).tokens
+    tokens = thaw.Model.load(path, pooling="none").predict(text).token_embeddings
     assert [[one.start, one.end] for one in tokens] == want["offsets"]
     assert [one.token for one in tokens] == want["tokens"]
     assert_agrees([one.vector.tolist() for one in tokens], want["embeddings"])

@@ -55,6 +55,22 @@ def test_it_trains_as_the_command_does(base, tmp_path, compiling, fitting, flags
     assert got.labels["pet"].support == 8 and np.isnan(got.correlation)
 
 
+class Table:
+    """As much of a pandas DataFrame as thaw uses."""
+
+    def __init__(self, **columns):
+        self.columns = columns
+
+    def __getitem__(self, names):
+        return Table(**{name: self.columns[name] for name in names})
+
+    def __iter__(self):
+        return iter(self.columns)
+
+    def __array__(self, dtype=None, copy=None):
+        return np.array(list(self.columns.values()), object).T
+
+
 def test_every_form_of_examples_is_the_same(base):
     database = sqlite3.connect(":memory:")
     database.execute("create table reviews (text, label)")
@@ -67,6 +83,7 @@ def test_every_form_of_examples_is_the_same(base):
         [texts, labels],
         [np.array(texts), np.array(labels)],
         [np.array(REVIEWS)],
+        [Table(label=labels, author=labels, text=texts)],
         [thaw.Examples(REVIEWS)],
     ):
         assert losses(base.compile(), *data) == want
@@ -85,7 +102,16 @@ def test_pairs_words_and_numbers(base, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "row", ["ab", ("a", None), (None, "pet"), ("a", "b\0"), (["a", "b"], ["O"]), {"txt": "a"}]
+    "row",
+    [
+        "ab",
+        ("a", None),
+        ("a", np.nan),
+        (None, "pet"),
+        ("a", "b\0"),
+        (["a", "b"], ["O"]),
+        {"txt": "a"},
+    ],
 )
 def test_a_bad_example_is_named(row):
     with pytest.raises(thaw.DataError, match="example 2"):
@@ -128,6 +154,25 @@ def test_a_callback_can_save_and_stop_and_the_fit_resumes(base, tmp_path):
     assert trainer.fit(REVIEWS, callback=after_step, **options)[-1].step == 2
     assert thaw.Model.load(tmp_path / "2.thaw").diff(trainer.model())["different"] == []
     assert losses(base.compile(), REVIEWS, resume=True, **options) == want[2:]
+
+
+def test_a_result_is_known_for_that_of_its_fit(base, tmp_path):
+    options, result = {"steps": 2, "checkpoint": tmp_path / "checkpoint"}, tmp_path / "a.thaw"
+    trainer = base.compile()
+    trainer.fit(REVIEWS, **options)
+    trainer.save(result)
+    base.compile().check_result(result, REVIEWS, **options)
+    with pytest.raises(thaw.DataError):
+        base.compile(seed=1).check_result(result, REVIEWS, **options)
+
+
+def test_the_cap_covers_a_sequentials_training():
+    x, y = blobs(8)
+    wide = [layers.Flatten(), layers.Dense(16_000), layers.Dense(4)]
+    model = thaw.Sequential(wide, max_memory="5MB")  # 1.3 MB of weights.
+    with pytest.raises(thaw.OutOfMemoryError, match="limit is 5.00 MB"):
+        model.fit(x, y)
+    assert model.predict(x).shape == (8, 4) and 0 < model.memory().total <= 5e6
 
 
 def test_cancelling_a_fit(base):

@@ -23,11 +23,12 @@ from thaw._errors import (
 from thaw._examples import Examples
 from thaw._files import convert, strip
 from thaw._lib import native as _native
+from thaw._memory import native_memory
 from thaw._model import Model
 from thaw._options import CompileOptions, FitOptions, LoadOptions
-from thaw._predictions import Answer, Candidate, Entity, Mask, Prediction, TokenVector
+from thaw._predictions import Answer, Candidate, Entity, Mask, Prediction, TokenEmbedding
 from thaw._records import RecordReader, RecordWriter
-from thaw._reports import Evaluation, LabelScores, Memory, Stats, Step, TensorType, TraceEvent
+from thaw._reports import Evaluation, LabelScores, Memory, Stats, Step, TensorSpec, TraceEvent
 from thaw._sequential import Sequential
 from thaw._tokenizer import Tokenizer, Tokens
 from thaw._trainer import Trainer
@@ -63,8 +64,8 @@ __all__ = [
     "StateError",
     "Stats",
     "Step",
-    "TensorType",
-    "TokenVector",
+    "TensorSpec",
+    "TokenEmbedding",
     "Tokenizer",
     "Tokens",
     "TraceEvent",
@@ -72,5 +73,6 @@ __all__ = [
     "UnsupportedError",
     "convert",
     "layers",
+    "native_memory",
     "strip",
 ]

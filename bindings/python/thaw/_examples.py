@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterable, Mapping, Sized
 from numbers import Real
@@ -10,10 +11,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from thaw._arrays import Inputs, as_array, is_rows_of_numbers, to_tensor, to_tensors
-from thaw._errors import DataError
+from thaw._errors import CancelledError, DataError
 from thaw._hooks import Hooks
 from thaw._lib import native
-from thaw._options import OnNotice, StrPath
+from thaw._options import Cancel, OnNotice, StrPath
 from thaw._resource import Resource
 from thaw._texts import encode_pair, split_pair
 
@@ -24,6 +25,8 @@ KEYS = (("text", "text_pair", "label"), ("text", "label"), ("tokens", "tags"))
 def _label(label: object) -> str:
     if isinstance(label, bool | np.bool_):
         return str(int(label))
+    if isinstance(label, Real) and not math.isfinite(label):
+        raise ValueError(f"the label is {label}")  # As an empty cell of a table is.
     if isinstance(label, str | Real):
         return str(label)
     raise TypeError(f"a label must be a str or a number, not {label!r:.100}")
@@ -58,6 +61,15 @@ def _cells(row: Any) -> tuple[Any, ...]:
     return cells
 
 
+def _rows(x: Any) -> Iterable[Any]:
+    """A table would iterate over its header. That may also say which columns to take."""
+    if not hasattr(x, "__array__"):
+        return x  # type: ignore[no-any-return]
+    header = set(getattr(x, "columns", ()))
+    keys = next((keys for keys in KEYS if header.issuperset(keys)), None)
+    return np.asarray(x if keys is None else x[list(keys)])
+
+
 def _by_name(inputs: Any) -> Mapping[str, Any]:
     return inputs if isinstance(inputs, Mapping) else {"x": inputs}
 
@@ -65,7 +77,13 @@ def _by_name(inputs: Any) -> Mapping[str, Any]:
 class Examples(Resource, Sized):
     """Labelled data, copied into native memory. It never changes, so threads may share it."""
 
-    def __init__(self, x: Iterable[Any] | Inputs, y: Iterable[Any] | None = None) -> None:
+    def __init__(
+        self,
+        x: Iterable[Any] | Inputs,
+        y: Iterable[Any] | None = None,
+        *,
+        cancel: Cancel | None = None,
+    ) -> None:
         """Takes inputs `x` with their labels or targets `y`, or any iterable of examples.
 
         An example is (text, label), (text, pair, label), (words, tags) or (inputs, target); or a
@@ -81,8 +99,10 @@ class Examples(Resource, Sized):
             )
         if isinstance(y, str | bytes):
             raise TypeError(f"y must hold a label for each input, and not be {y!r:.100}")
-        rows = np.asarray(x) if hasattr(x, "__array__") else x  # A table iterates over its header.
+        rows = _rows(x)
         for number, row in enumerate(rows if y is None else zip(rows, y, strict=True), 1):
+            if cancel is not None and cancel.is_set():
+                raise CancelledError(f"the call was cancelled at example {number}")
             try:
                 self._add(*_cells(row))
             except DataError:
@@ -102,6 +122,7 @@ class Examples(Resource, Sized):
         limit: int | None = None,
         for_evaluation: bool = False,
         notice: OnNotice | None = None,
+        cancel: Cancel | None = None,
     ) -> Examples:
         """Reads CSV, TSV, JSON lines, CoNLL, TFRecords or `.npz`, gzipped or not.
 
@@ -117,7 +138,7 @@ class Examples(Resource, Sized):
             "for_evaluation": for_evaluation,
         }
         examples = cls(())
-        examples._handle = native.examples_read(path, options, Hooks(notice))
+        examples._handle = native.examples_read(path, options, Hooks(notice, cancel))
         return examples
 
     def __len__(self) -> int:
@@ -144,17 +165,21 @@ Data: TypeAlias = Examples | StrPath | Iterable[Any] | Inputs
 
 
 def as_examples(
-    x: Data, y: Iterable[Any] | None, notice: OnNotice | None, for_evaluation: bool = False
+    x: Data,
+    y: Iterable[Any] | None,
+    notice: OnNotice | None,
+    cancel: Cancel | None,
+    for_evaluation: bool = False,
 ) -> Examples:
     if y is None and isinstance(x, Examples):
         return x
     if y is None and isinstance(x, str | os.PathLike):
-        return Examples.read(x, for_evaluation=for_evaluation, notice=notice)
-    return Examples(x, y)  # type: ignore[arg-type]
+        return Examples.read(x, for_evaluation=for_evaluation, notice=notice, cancel=cancel)
+    return Examples(x, y, cancel=cancel)  # type: ignore[arg-type]
 
 
-def as_held_out(data: Any, notice: OnNotice | None) -> Examples:
+def as_held_out(data: Any, notice: OnNotice | None, cancel: Cancel | None) -> Examples:
     """Also takes the tuple (x, y), as Keras's `validation_data` is."""
     if isinstance(data, tuple) and len(data) == 2:
-        return Examples(*data)
-    return as_examples(data, None, notice, for_evaluation=True)
+        return Examples(*data, cancel=cancel)
+    return as_examples(data, None, notice, cancel, for_evaluation=True)

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from thaw._hooks import Hooks
 from thaw._lib import native
-from thaw._model import BinaryFile, Model
+from thaw._model import Model
 from thaw._options import Cancel, Format, LoadOptions, StrPath
+from thaw._sources import BinaryFile
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

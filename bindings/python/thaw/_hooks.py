@@ -11,6 +11,7 @@ from types import FrameType
 from typing import Any
 
 from thaw._errors import CancelledError, Notice
+from thaw._flags import explain_flags
 from thaw._options import Cancel, OnNotice, OnProgress
 from thaw._reports import Step, TraceEvent, parse_evaluation
 
@@ -47,7 +48,7 @@ class Hooks:
         return self.cancel is not None and bool(self.cancel.is_set())
 
     def on_notice(self, message: str) -> None:
-        (warn if self.notice is None else self.notice)(message)
+        (warn if self.notice is None else self.notice)(explain_flags(message))
 
     def on_progress(self, what: str, done: int, total: int) -> bool:
         if self.progress is not None:

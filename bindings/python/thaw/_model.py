@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 import json
-import os
-import shutil
 import sys
-import tempfile
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol, overload
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from thaw._arrays import Array, Inputs, as_array, is_rows_of_numbers, to_arrays, to_tensors
-from thaw._errors import ArgumentError
+from thaw._errors import ArgumentError, OutOfMemoryError
 from thaw._examples import Data, as_examples
 from thaw._hooks import Hooks
 from thaw._lib import native
+from thaw._memory import count_in
 from thaw._options import (
     Cancel,
     CompileOptions,
@@ -34,8 +31,9 @@ from thaw._options import (
     parse_size,
 )
 from thaw._predictions import Prediction, make_prediction
-from thaw._reports import Evaluation, Memory, Stats, TensorType, TraceEvent, parse_evaluation
+from thaw._reports import Evaluation, Memory, Stats, TensorSpec, TraceEvent, parse_evaluation
 from thaw._resource import Resource
+from thaw._sources import BinaryFile, as_name
 from thaw._texts import Text, encode_pair, split_pair
 
 if TYPE_CHECKING:
@@ -46,9 +44,8 @@ if TYPE_CHECKING:
 
 ROWS_PER_RUN = 128  # Bounds the buffers of predict() on arrays.
 
-
-class BinaryFile(Protocol):
-    def read(self, size: int = ..., /) -> bytes: ...
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -59,6 +56,7 @@ class Settings:
     threads: int | None = None
     notice: OnNotice | None = None
     trace: Callable[[TraceEvent], object] | None = None
+    account: object = field(default_factory=object)  # Stands for the count of memory they share.
 
     def hooks(self, cancel: Cancel | None = None, progress: OnProgress | None = None) -> Hooks:
         return Hooks(self.notice, cancel, progress, self.trace)
@@ -76,21 +74,6 @@ def _listener(option: str, value: Any) -> Callable[[Any], object] | None:
     return value  # type: ignore[no-any-return]
 
 
-@contextmanager
-def _as_path(source: StrPath | BinaryFile) -> Iterator[str]:
-    """A file object is copied, since weights are read when needed. The model keeps it open."""
-    if isinstance(source, str | os.PathLike):
-        yield os.fspath(source)
-        return
-    if not hasattr(source, "read") or not isinstance(source.read(0), bytes):
-        raise TypeError(f"a model is a name, a path or a binary file, not {type(source).__name__}")
-    with tempfile.TemporaryDirectory(prefix="thaw-") as folder:
-        path = os.path.join(folder, "stream")
-        with open(path, "wb") as copy:
-            shutil.copyfileobj(source, copy)
-        yield path
-
-
 def _read_stats(handle: Handle) -> Stats:
     return Stats(*native.model_stats(handle), Memory(*native.model_memory(handle)))
 
@@ -100,9 +83,9 @@ def _report_stats(handle: Handle, listener: Callable[[Stats], object]) -> None:
         listener(_read_stats(handle))
 
 
-def _types(ports: dict[str, Any]) -> dict[str, TensorType]:
+def _types(ports: dict[str, Any]) -> dict[str, TensorSpec]:
     return {
-        name: TensorType(port["dtype"], None if port["shape"] is None else tuple(port["shape"]))
+        name: TensorSpec(port["dtype"], None if port["shape"] is None else tuple(port["shape"]))
         for name, port in ports.items()
     }
 
@@ -124,6 +107,7 @@ class Model(Resource):
         self._settings = settings
         self._known_facts: dict[str, Any] | None = None
         self._last_report: Callable[[], object] | None = None
+        count_in(self)
 
     @classmethod
     def load(cls, source: StrPath | BinaryFile, **options: Unpack[LoadOptions]) -> Model:
@@ -137,11 +121,10 @@ class Model(Resource):
         threads, notice = rest.pop("threads", None), rest.pop("notice", None)
         trace, stats = (_listener(key, rest.pop(key, None)) for key in ("trace", "stats"))
         hooks = Hooks(notice, rest.pop("cancel", None), rest.pop("progress", None))
-        if isinstance(rest.get("max_memory"), str):
-            rest["max_memory"] = parse_size(rest["max_memory"])
+        rest["max_memory"] = parse_size(rest.get("max_memory"))
         if not isinstance(rest.get("tags"), str | None):
             rest["tags"] = ",".join(rest["tags"])
-        with _as_path(source) as name:
+        with as_name(source, hooks) as name:
             handle = native.model_open(name, rest, hooks)
         model = cls(handle, Settings(name, threads, notice, trace))
         if stats is not None:
@@ -158,9 +141,18 @@ class Model(Resource):
     def __repr__(self) -> str:
         return f"<thaw.Model {self._settings.name!r}{', closed' * self.closed}>"
 
+    def _with_room(self, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """The buffers of idle sessions count against `max_memory`, but can go."""
+        try:
+            return call(*args, **kwargs)
+        except OutOfMemoryError:
+            if native.model_free_idle_sessions(self._handle) == 0:
+                raise
+        return call(*args, **kwargs)
+
     def prepare(self, *, cancel: Cancel | None = None) -> None:
         """Compiles the model and reads its weights now, as the first call otherwise would."""
-        native.model_prepare(self._handle, self._settings.hooks(cancel))
+        self._with_room(native.model_prepare, self._handle, self._settings.hooks(cancel))
 
     @overload
     def predict(  # type: ignore[overload-overlap]
@@ -203,7 +195,8 @@ class Model(Resource):
     ) -> list[Prediction]:
         given = [split_pair(text, pair) for text in texts]
         sent = [encode_pair(*text) for text in given]
-        task, rows = native.model_predict(self._handle, sent, self._settings.hooks(cancel))
+        hooks = self._settings.hooks(cancel)
+        task, rows = self._with_room(native.model_predict, self._handle, sent, hooks)
         return [make_prediction(task, *each) for each in zip(rows, given, sent, strict=True)]
 
     def _predict_arrays(self, inputs: Inputs, cancel: Cancel | None) -> Array:
@@ -213,29 +206,49 @@ class Model(Resource):
         if len(lengths) != 1 or lengths == {()}:
             raise ArgumentError("predict needs a row of each input for each example: use run()")
         [(rows,)] = lengths
+        if rows <= ROWS_PER_RUN or not self._goes_row_by_row():
+            return self.run(arrays, cancel=cancel)[output]
         parts = []
-        for start in range(0, max(rows, 1), ROWS_PER_RUN):
+        for start in range(0, rows, ROWS_PER_RUN):
             batch = {name: array[start : start + ROWS_PER_RUN] for name, array in arrays.items()}
             parts.append(self.run(batch, cancel=cancel)[output])
-        return np.concatenate(parts) if len(parts) > 1 else parts[0]
+            if parts[-1].shape[:1] != (min(ROWS_PER_RUN, rows - start),):
+                return self.run(arrays, cancel=cancel)[output]
+        return np.concatenate(parts)
 
-    def _by_name(self, inputs: Inputs) -> Mapping[str, ArrayLike]:
+    def _goes_row_by_row(self) -> bool:
+        """Whether the first axis of every input and output may be the batch."""
+        types = [*self.inputs.values(), *self.outputs.values()]
+        return all(one.shape is None or one.shape[:1] == (None,) for one in types)
+
+    def _by_name(self, inputs: Inputs, signature: str | None = None) -> Mapping[str, ArrayLike]:
         if isinstance(inputs, Mapping):
             return inputs
-        return {_only(self._facts["inputs"], "inputs", "give a dict of them by name"): inputs}
+        named = (one for one in self._facts["signature_defs"] if one["name"] == signature)
+        wanted = self._facts if signature is None else next(named, self._facts)
+        return {_only(wanted["inputs"], "inputs", "give a dict of them by name"): inputs}
 
     def run(
-        self, inputs: Inputs, outputs: str | Iterable[str] = (), *, cancel: Cancel | None = None
+        self,
+        inputs: Inputs,
+        outputs: str | Iterable[str] = (),
+        *,
+        signature: str | None = None,
+        cancel: Cancel | None = None,
     ) -> dict[str, Array]:
         """Feeds tensors by name, or a model's only input, and computes `outputs` or its own.
 
         Any named tensor of the graph may be fed or fetched. Numbers are converted to the model's
         types, unless that would change a whole number or drop a fraction. Strings come back as
-        arrays of bytes objects, and bfloat16 as float32.
+        arrays of bytes objects, and bfloat16 as float32. `signature` runs another of the model's
+        `signatures`, on the same weights.
         """
-        tensors = to_tensors(self._by_name(inputs))
+        tensors = to_tensors(self._by_name(inputs, signature))
+        names = [outputs] if isinstance(outputs, str) else list(outputs)
         hooks = self._settings.hooks(cancel)
-        return to_arrays(native.model_run(self._handle, tensors, outputs, hooks))
+        return to_arrays(
+            self._with_room(native.model_run, self._handle, signature, tensors, names, hooks)
+        )
 
     def evaluate(
         self,
@@ -247,10 +260,10 @@ class Model(Resource):
         cancel: Cancel | None = None,
     ) -> Evaluation:
         """Scores the model on a file of examples, or on whatever `thaw.Examples` takes."""
-        examples = as_examples(x, y, self._settings.notice, for_evaluation=True)
+        examples = as_examples(x, y, self._settings.notice, cancel, for_evaluation=True)
         hooks, reports = self._settings.hooks(cancel, progress), progress is not None
-        found = native.model_evaluate(
-            self._handle, examples._handle, {"loss": loss}, reports, hooks
+        found = self._with_room(
+            native.model_evaluate, self._handle, examples._handle, {"loss": loss}, reports, hooks
         )
         return parse_evaluation(found)
 
@@ -299,7 +312,8 @@ class Model(Resource):
     def _facts(self) -> dict[str, Any]:
         # Before Python 3.12, cached_property has one lock for all models, which a fork can inherit.
         if self._known_facts is None:
-            facts, keys = self.inspect(), ("task", "labels", "signatures", "inputs", "outputs")
+            facts = self.inspect()
+            keys = ("task", "labels", "signatures", "signature_defs", "inputs", "outputs")
             self._known_facts = {key: facts[key] for key in keys}
         return self._known_facts
 
@@ -315,13 +329,13 @@ class Model(Resource):
 
     @property
     def signatures(self) -> list[str]:
-        """The names that `load` takes as `signature`."""
+        """The names that `load` and `run` take as `signature`."""
         return list(self._facts["signatures"])
 
     @property
-    def inputs(self) -> dict[str, TensorType]:
+    def inputs(self) -> dict[str, TensorSpec]:
         return _types(self._facts["inputs"])
 
     @property
-    def outputs(self) -> dict[str, TensorType]:
+    def outputs(self) -> dict[str, TensorSpec]:
         return _types(self._facts["outputs"])

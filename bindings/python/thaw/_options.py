@@ -100,8 +100,10 @@ class FitOptions(TypedDict, total=False):
     cancel: Cancel | None
 
 
-def parse_size(size: str) -> int:
-    """As the command reads `--max-memory`."""
+def parse_size(size: int | str | None) -> int | None:
+    """Reads a str as the command reads `--max-memory`."""
+    if not isinstance(size, str):
+        return size
     found = re.fullmatch(r"(\d+\.?\d*|\.\d+) *(?:([KMGT])(I?))?B?", size.upper())
     if not found:
         raise ArgumentError(f"max_memory takes a size such as 500M, 1.5GB or 512MiB, not {size!r}")

@@ -54,7 +54,7 @@ class Mask(Readable):
 
 
 @dataclass(frozen=True, repr=False, slots=True)
-class TokenVector(Readable):
+class TokenEmbedding(Readable):
     token: str
     start: int
     end: int
@@ -62,7 +62,7 @@ class TokenVector(Readable):
 
     def __eq__(self, other: object) -> bool:
         return (
-            isinstance(other, TokenVector)
+            isinstance(other, TokenEmbedding)
             and (self.token, self.start, self.end) == (other.token, other.start, other.end)
             and np.array_equal(self.vector, other.vector)
         )
@@ -95,7 +95,7 @@ class Prediction:
     tag       entities
     answer    answer
     fill      masks
-    embed     vector; or with pooling="none", tokens
+    embed     embedding; or with pooling="none", token_embeddings
     """
 
     __slots__ = ("task", "tokens_read", "tokens_cut", "_found")
@@ -107,8 +107,8 @@ class Prediction:
     entities = _OfTask[list[Entity]]()
     answer = _OfTask[Answer]()
     masks = _OfTask[list[Mask]]()
-    vector = _OfTask[NDArray[np.float32]]()
-    tokens = _OfTask[list[TokenVector]]()
+    embedding = _OfTask[NDArray[np.float32]]()
+    token_embeddings = _OfTask[list[TokenEmbedding]]()
 
     def __init__(self, task: Task, found: dict[str, Any], read: int, cut: int) -> None:
         self.task: Task = task
@@ -123,8 +123,8 @@ class Prediction:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Prediction) or self._found.keys() != other._found.keys():
             return False
-        if "vector" in self._found:
-            return np.array_equal(self.vector, other.vector)
+        if "embedding" in self._found:
+            return np.array_equal(self.embedding, other.embedding)
         return self._found == other._found
 
 
@@ -151,7 +151,8 @@ def _spans(task: Task, findings: list[Finding], text: str, encoded: bytes) -> di
         by_place = groupby(spans, key=lambda span: span[2:4])
         masks = [Mask(a, b, [Candidate(*one[:2]) for one in some]) for (a, b), some in by_place]
         return {"masks": masks}
-    return {"tokens": [TokenVector(token, a, b, _vector(data)) for token, _, a, b, data in spans]}
+    tokens = [TokenEmbedding(token, a, b, _vector(data)) for token, _, a, b, data in spans]
+    return {"token_embeddings": tokens}
 
 
 def make_prediction(task: Task, row: Row, given: tuple[str, str | None], sent: Text) -> Prediction:
@@ -161,7 +162,7 @@ def make_prediction(task: Task, row: Row, given: tuple[str, str | None], sent: T
     elif task == "regress":
         found = {"value": findings[0][1]}
     elif task == "embed" and not findings[0][0]:
-        found = {"vector": _vector(findings[0][4])}
+        found = {"embedding": _vector(findings[0][4])}
     elif task == "answer":
         found = _spans(task, findings, given[1] or "", sent[1] or b"")
     else:

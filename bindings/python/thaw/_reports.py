@@ -31,7 +31,7 @@ class Readable:
 
 
 @dataclass(frozen=True)
-class TensorType:
+class TensorSpec:
     """An unknown size is None, and so is a shape of unknown rank."""
 
     dtype: str

@@ -14,9 +14,17 @@ from thaw._errors import StateError
 from thaw._examples import Data, as_examples
 from thaw._lib import native
 from thaw._model import Model, Settings
-from thaw._options import Cancel, CompileOptions, FitOptions, Format, StrPath
+from thaw._options import (
+    Cancel,
+    CompileOptions,
+    FitOptions,
+    Format,
+    OnProgress,
+    StrPath,
+    parse_size,
+)
 from thaw._predictions import Prediction
-from thaw._reports import Evaluation, Step
+from thaw._reports import Evaluation, Memory, Step
 from thaw._resource import Resource
 from thaw._texts import Text
 from thaw._trainer import Trainer
@@ -31,6 +39,8 @@ class Sequential(Resource):
 
     The weights are made from `seed`, once `input_shape`, an Encoder or the first fit's examples
     show the size of the input. The shape is of one example, and None leaves a size open.
+    `max_memory` caps the weights, their training and their calls together; layers on an Encoder
+    share that model's cap instead.
     """
 
     def __init__(
@@ -39,10 +49,12 @@ class Sequential(Resource):
         *,
         input_shape: Iterable[int | None] | None = None,
         seed: int = 0,
+        max_memory: int | str | None = None,
     ) -> None:
         self._handle = native.sequential_create()
         self._shape = None if input_shape is None else [-1 if n is None else n for n in input_shape]
         self._seed = seed
+        self._max_memory = parse_size(max_memory)
         self._settings = Settings("Sequential")
         self._has_encoder = False
         self._options: CompileOptions = {"seed": seed}
@@ -74,7 +86,7 @@ class Sequential(Resource):
         self, x: Data, y: Iterable[Any] | None = None, **options: Unpack[FitOptions]
     ) -> list[Step]:
         """As `Trainer.fit`. Without `compile`, the loss and the optimizer suit the examples."""
-        examples = as_examples(x, y, self._settings.notice)
+        examples = as_examples(x, y, self._settings.notice, options.get("cancel"))
         if not self._trainer:
             self._trainer = self._current(examples._handle).compile(**self._options)
         options["callback"] = self._forgetting(options.get("callback"))
@@ -100,27 +112,54 @@ class Sequential(Resource):
             examples = None
         elif examples is None:
             raise StateError("the Sequential has no weights yet: fit it, or give it an input_shape")
-        options = {"input_shape": self._shape, "examples": examples, "seed": self._seed}
-        return Model(native.sequential_build(self._handle, options), self._settings)
+        options = {
+            "input_shape": self._shape,
+            "examples": examples,
+            "seed": self._seed,
+            "max_memory": self._max_memory,
+        }
+        settings = self._settings if self._has_encoder else Settings("Sequential")
+        return Model(native.sequential_build(self._handle, options), settings)
+
+    def memory(self) -> Memory:
+        """As `Trainer.memory`; all 0 while it has no weights."""
+        holder = self._trainer or self._latest
+        return holder.memory() if holder else Memory(0, 0, 0, 0)
 
     def model(self) -> Model:
         """A model with the weights as they are now, which later fits do not change."""
         return self._trainer.model() if self._trainer else self._build(None)
 
     @overload
-    def predict(self, x: str, /) -> Prediction: ...  # type: ignore[overload-overlap]
+    def predict(  # type: ignore[overload-overlap]
+        self, x: str, /, *, cancel: Cancel | None = None
+    ) -> Prediction: ...
     @overload
     def predict(  # type: ignore[overload-overlap]
-        self, x: NDArray[np.number[Any] | np.bool_] | Mapping[str, ArrayLike], /
+        self,
+        x: NDArray[np.number[Any] | np.bool_] | Mapping[str, ArrayLike],
+        /,
+        *,
+        cancel: Cancel | None = None,
     ) -> Array: ...
     @overload
-    def predict(self, x: Iterable[Text], /) -> list[Prediction]: ...
-    def predict(self, x: Any, /) -> Any:
+    def predict(
+        self, x: Iterable[Text], /, *, cancel: Cancel | None = None
+    ) -> list[Prediction]: ...
+    def predict(self, x: Any, /, *, cancel: Cancel | None = None) -> Any:
         """As `Model.predict`: an array for an array, and with an Encoder predictions for texts."""
-        return self._current().predict(x)
+        return self._current().predict(x, cancel=cancel)
 
-    def evaluate(self, x: Data, y: Iterable[Any] | None = None) -> Evaluation:
-        return self._current().evaluate(x, y, loss=self._options.get("loss"))
+    def evaluate(
+        self,
+        x: Data,
+        y: Iterable[Any] | None = None,
+        *,
+        progress: OnProgress | None = None,
+        cancel: Cancel | None = None,
+    ) -> Evaluation:
+        loss = self._options.get("loss")
+        return self._current().evaluate(x, y, loss=loss, progress=progress, cancel=cancel)
 
     def save(
         self,

@@ -9,6 +9,7 @@ from thaw._hooks import Hooks
 from thaw._lib import native
 from thaw._options import Cancel, Casing, OnNotice, OnProgress, StrPath
 from thaw._resource import Resource
+from thaw._sources import BinaryFile, as_name
 from thaw._texts import Offsets, encode_pair, split_pair
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ class Tokenizer(Resource):
     @classmethod
     def load(
         cls,
-        source: StrPath,
+        source: StrPath | BinaryFile,
         *,
         vocab: StrPath | None = None,
         vocab_encoding: str | None = None,
@@ -57,7 +58,9 @@ class Tokenizer(Resource):
             "base": base,
             "repository": repository,
         }
-        return cls(native.tokenizer_open(source, options, Hooks(notice, cancel, progress)))
+        hooks = Hooks(notice, cancel, progress)
+        with as_name(source, hooks) as name:
+            return cls(native.tokenizer_open(name, options, hooks))
 
     def tokenize(self, text: str, pair: str | None = None) -> Tokens:
         """Splits the whole text, however long."""

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from thaw._errors import CancelledError
-from thaw._examples import Data, as_examples, as_held_out
+from thaw._examples import Data, Examples, as_examples, as_held_out
 from thaw._hooks import Hooks
 from thaw._lib import native
 from thaw._model import Model
 from thaw._options import Cancel, CompileOptions, FitOptions, Format, StrPath
-from thaw._reports import Step
+from thaw._reports import Memory, Step
 from thaw._resource import Resource
 
 if TYPE_CHECKING:
@@ -46,6 +46,11 @@ class Trainer(Resource):
         if given.get("threads") is None:
             given["threads"] = self._settings.threads
         self._handle = native.model_compile(model._handle, given, self._settings.hooks())
+        self._source = self.model()  # No copy yet. It keeps the trainer's memory counted.
+
+    def close(self) -> None:
+        super().close()
+        self._source.close()
 
     def fit(
         self, x: Data, y: Iterable[Any] | None = None, **options: Unpack[FitOptions]
@@ -55,20 +60,45 @@ class Trainer(Resource):
         It returns the last step of each epoch. A later fit goes on from this one, even if an
         exception ended it. `thaw.FitOptions` lists the options.
         """
-        rest: dict[str, Any] = dict(options)
-        notice, watcher = self._settings.notice, _Watcher(rest.pop("callback", None))
-        hooks = Hooks(notice, rest.pop("cancel", None), step=watcher)
-        examples = as_examples(x, y, notice)
-        if (shuffle := rest.pop("shuffle", None)) is not None:
-            rest["keep_order"] = not shuffle
-        if rest.get("eval") is not None:
-            rest["eval"] = as_held_out(rest["eval"], notice)._handle
+        watcher = _Watcher(options.get("callback"))
+        hooks = Hooks(self._settings.notice, options.get("cancel"), step=watcher)
+        examples, rest = self._gather(x, y, options)
         try:
             native.trainer_fit(self._handle, examples._handle, rest, hooks)
         except CancelledError:
             if not watcher.stopped:
                 raise
         return watcher.history
+
+    def check_result(
+        self, path: StrPath, x: Data, y: Iterable[Any] | None = None, **options: Unpack[FitOptions]
+    ) -> None:
+        """For a program that was killed, and finds its result at `path` but no checkpoint.
+
+        It returns if that was saved at the end of this very fit, which must have had a
+        `checkpoint`, and otherwise raises DataError with what differs. It does not train.
+        """
+        hooks = self._settings.hooks(options.get("cancel"))
+        examples, rest = self._gather(x, y, options)
+        native.trainer_check_result(self._handle, examples._handle, rest, path, hooks)
+
+    def _gather(
+        self, x: Data, y: Iterable[Any] | None, options: FitOptions
+    ) -> tuple[Examples, dict[str, Any]]:
+        """A fit's examples, and its options as the library names them."""
+        rest: dict[str, Any] = dict(options)
+        rest.pop("callback", None)
+        notice, cancel = self._settings.notice, rest.pop("cancel", None)
+        examples = as_examples(x, y, notice, cancel)
+        if (shuffle := rest.pop("shuffle", None)) is not None:
+            rest["keep_order"] = not shuffle
+        if rest.get("eval") is not None:
+            rest["eval"] = as_held_out(rest["eval"], notice, cancel)._handle
+        return examples, rest
+
+    def memory(self) -> Memory:
+        """The one count that it shares with its model and with the models that it gives."""
+        return self._source.memory()
 
     def model(self) -> Model:
         """A copy with the weights as they are now. A fit's callback may ask for it."""
