@@ -23,6 +23,7 @@ JNI_METHOD(jlong, NativeExamples, read, jbyteArray path, jobject options, jboole
     how.limit = (size_t)jni_int_field(&c, options, "limit");
     how.for_evaluation = for_evaluation;
     how.notice = jni_notice;
+    how.cancelled = jni_cancelled;
     thaw_examples *examples = NULL;
     JNI_TRY(&c, thaw_examples_read(&examples, file, &how, &c.error));
     if (jni_end(&c))

@@ -38,14 +38,20 @@ JNI_METHOD(void, Session, prepare, jlong session, jobject callbacks) {
     jni_end(&c);
 }
 
-JNI_METHOD(jobject, Session, run, jlong session, jobject inputs, jobjectArray outputs,
-           jobject callbacks) {
+/* `signature` may be null. */
+JNI_METHOD(jobject, Session, run, jlong session, jbyteArray signature, jobject inputs,
+           jobjectArray outputs, jobject callbacks) {
     jni_call c;
     jni_begin(&c, env, callbacks);
     size_t count;
     const char *const *names = jni_strings(&c, outputs, &count);
     thaw_tensors *fed = jni_tensors(&c, inputs), *fetched = NULL;
-    JNI_TRY(&c, thaw_session_run(&fetched, jni_pointer(session), fed, names, count, &c.error));
+    const char *name = jni_string(&c, signature);
+    thaw_session *s = jni_pointer(session);
+    if (name)
+        JNI_TRY(&c, thaw_session_run_signature(&fetched, s, name, fed, names, count, &c.error));
+    else
+        JNI_TRY(&c, thaw_session_run(&fetched, s, fed, names, count, &c.error));
     thaw_tensors_free(fed);
     jobject map = jni_new_tensors(&c, fetched);
     thaw_tensors_free(fetched);

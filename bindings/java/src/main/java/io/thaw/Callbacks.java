@@ -55,7 +55,7 @@ final class Callbacks {
     }
 
     private void notice(byte[] message) {
-        notices.accept(Utf8.decode(message));
+        notices.accept(Flags.explain(Utf8.decode(message)));
     }
 
     private void progress(byte[] what, long done, long total) {

@@ -72,8 +72,8 @@ public final class Examples {
             filled = true;
             return held;
         } finally {
-            if (!filled) { // Not a catch: Kotlin's and Scala's iterators throw checked exceptions
-                // too.
+            // Not a catch: Kotlin's and Scala's iterators throw checked exceptions too.
+            if (!filled) {
                 held.close();
             }
         }

@@ -96,7 +96,6 @@ public final class Model implements AutoCloseable {
 
     /** As {@link #load(InputStream)}, with options. */
     public static Model load(InputStream stream, LoadOptions options) {
-        Objects.requireNonNull(stream, Opener.NO_STREAM);
         return new Model(Opener.open(stream, options, NativeModel::open), options);
     }
 
@@ -155,9 +154,23 @@ public final class Model implements AutoCloseable {
      * fraction.
      */
     public Map<String, Tensor> run(Map<String, Tensor> inputs, String... outputs) {
+        return run(null, inputs, outputs);
+    }
+
+    /**
+     * As {@link #run(Map, String...)}, for any of the model's {@link #signatures}. They all share
+     * its weights.
+     */
+    public Map<String, Tensor> runSignature(
+            String signature, Map<String, Tensor> inputs, String... outputs) {
+        return run(Utf8.name(signature, "the signature"), inputs, outputs);
+    }
+
+    private Map<String, Tensor> run(
+            byte[] signature, Map<String, Tensor> inputs, String[] outputs) {
         NamedTensors fed = new NamedTensors(inputs);
         byte[][] names = Utf8.names(outputs, "an output's name");
-        return withSession(session -> Session.run(session, fed, names, callbacks));
+        return withSession(session -> Session.run(session, signature, fed, names, callbacks));
     }
 
     /** As {@link #compile(CompileOptions)}, with the defaults. */
@@ -234,7 +247,7 @@ public final class Model implements AutoCloseable {
         return description().strings("labels");
     }
 
-    /** Returns the names that {@link LoadOptions#signature} can choose from. */
+    /** Returns the names that {@link LoadOptions#signature} and {@link #runSignature} take. */
     public List<String> signatures() {
         return description().strings("signatures");
     }

@@ -4,6 +4,7 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Path;
+import java.util.Objects;
 
 /**
  * Opens a model or a tokenizer. The library reads only files, so streams go to a temporary folder.
@@ -35,6 +36,7 @@ final class Opener implements AutoCloseable {
     }
 
     static long open(InputStream stream, LoadOptions options, Method method) {
+        Objects.requireNonNull(stream, NO_STREAM);
         try (Opener opener = new Opener(options)) {
             byte[] file = Utf8.path(opener.copy(stream, "model-stream"));
             byte[] unpacked = Utf8.path(opener.folder.path.resolve("unpacked"));

@@ -33,5 +33,9 @@ final class Session {
     static native void predict(long session, Batch batch, Callbacks callbacks);
 
     static native Map<String, Tensor> run(
-            long session, NamedTensors inputs, byte[][] outputs, Callbacks callbacks);
+            long session,
+            byte[] signature,
+            NamedTensors inputs,
+            byte[][] outputs,
+            Callbacks callbacks);
 }

@@ -44,7 +44,7 @@ public final class ThawException extends RuntimeException {
 
     /** Called from C. */
     private static void raise(int status, byte[] utf8) {
-        String message = Utf8.decode(utf8);
+        String message = Flags.explain(Utf8.decode(utf8));
         if (status == ARGUMENT) {
             throw new IllegalArgumentException(message);
         }

@@ -1,5 +1,6 @@
 package io.thaw;
 
+import java.io.InputStream;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -9,8 +10,7 @@ import java.util.List;
 public final class Tokenizer implements AutoCloseable {
     private final Handle handle;
 
-    private Tokenizer(byte[] name, LoadOptions options) {
-        long address = Opener.open(name, options, Tokenizer::open);
+    private Tokenizer(long address) {
         handle = new Handle("the tokenizer", address, Tokenizer::free);
     }
 
@@ -24,7 +24,8 @@ public final class Tokenizer implements AutoCloseable {
 
     /** As {@link #load(String)}, with the options that bear on a tokenizer. */
     public static Tokenizer load(String name, LoadOptions options) {
-        return new Tokenizer(Utf8.name(name, "the tokenizer's name"), options);
+        return new Tokenizer(
+                Opener.open(Utf8.name(name, "the tokenizer's name"), options, Tokenizer::open));
     }
 
     /** Opens a vocabulary, or the tokenizer of the model at a path. */
@@ -34,7 +35,17 @@ public final class Tokenizer implements AutoCloseable {
 
     /** As {@link #load(Path)}, with the options that bear on a tokenizer. */
     public static Tokenizer load(Path path, LoadOptions options) {
-        return new Tokenizer(Utf8.path(path), options);
+        return new Tokenizer(Opener.open(Utf8.path(path), options, Tokenizer::open));
+    }
+
+    /** Opens a vocabulary, or the tokenizer of what {@link Model#load(InputStream)} takes. */
+    public static Tokenizer load(InputStream stream) {
+        return load(stream, new LoadOptions());
+    }
+
+    /** As {@link #load(InputStream)}, with the options that bear on a tokenizer. */
+    public static Tokenizer load(InputStream stream, LoadOptions options) {
+        return new Tokenizer(Opener.open(stream, options, Tokenizer::open));
     }
 
     /** Splits the whole text, and adds {@code [CLS]} and {@code [SEP]}. */

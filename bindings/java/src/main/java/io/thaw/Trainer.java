@@ -29,8 +29,9 @@ import java.util.function.Supplier;
  */
 public class Trainer implements AutoCloseable {
     private final Turns turns = new Turns("the trainer", this::release);
-    private final Object coreLock =
-            new Object(); // Held to replace the core, and to read its memory.
+
+    /** Held to replace the core, and to read its memory. */
+    private final Object coreLock = new Object();
 
     private NativeTrainer core; // Null while there are only layers.
     private Layers layers;

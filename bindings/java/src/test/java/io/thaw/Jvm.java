@@ -24,6 +24,7 @@ final class Jvm {
         command.addAll(Arrays.asList("-cp", System.getProperty("java.class.path")));
         command.add("-Dthaw.root=" + Fixtures.ROOT);
         command.add("-Xrs"); // Or -Xcheck:jni warns that a background job ignores SIGINT.
+        command.add("-XX:TieredStopAtLevel=1"); // The cheaper compiler, for a short life.
         if (version() >= 24) {
             command.add("--enable-native-access=ALL-UNNAMED");
         }

@@ -124,6 +124,25 @@ class LifetimeTest {
     }
 
     @Test
+    void aListenerMayUseItsModelDuringTheFirstCall() {
+        AtomicReference<Model> shared = new AtomicReference<>();
+        List<Prediction> results = new ArrayList<>();
+        LoadOptions options =
+                new LoadOptions()
+                        .vocab(Fixtures.path("vocab.txt"))
+                        .notices(
+                                notice -> {
+                                    if (notice.contains("--labels")) {
+                                        results.add(shared.get().predict(TEXT));
+                                    }
+                                });
+        try (Model model = Model.load(Fixtures.path("frozen/tagger.pb"), options)) {
+            shared.set(model);
+            assertEquals(Collections.singletonList(model.predict(TEXT)), results);
+        }
+    }
+
+    @Test
     void anExceptionInACallbackReachesTheCaller() {
         Error thrown = new StackOverflowError();
         AtomicInteger events = new AtomicInteger();

@@ -142,6 +142,38 @@ class ModelTest {
     }
 
     @Test
+    void oneModelRunsAllItsSignatures() {
+        Map<String, Tensor> x = Collections.singletonMap("x", Tensor.of(new float[] {3}));
+        try (Model model = Model.load(Fixtures.path("saved/undecided"), quiet().tags("eval"))) {
+            assertEquals(6, model.runSignature("double", x).get("y").getFloat(0));
+            assertEquals(-3, model.runSignature("negate", x, "y").get("y").getFloat(0));
+            assertFails(ThawException.Kind.DATA, "negate", () -> model.runSignature("absent", x));
+        }
+    }
+
+    @Test
+    void aTokenizerLoadsFromAStream() throws IOException {
+        try (InputStream vocab = Files.newInputStream(VOCAB);
+                Tokenizer got = Tokenizer.load(vocab, quiet());
+                Tokenizer wanted = Tokenizer.load(VOCAB, quiet())) {
+            assertEquals(wanted.tokenize(TEXT), got.tokenize(TEXT));
+        }
+    }
+
+    @Test
+    void aMessageGivesTheMethodForAFlag() {
+        assertFails(
+                ThawException.Kind.MODEL,
+                "(In Java, --vocab is vocab() of LoadOptions)",
+                () -> predict(Model.load(GRAPH)));
+        List<String> notices = new ArrayList<>();
+        predict(Model.load(GRAPH, new LoadOptions().vocab(VOCAB).notices(notices::add)));
+        assertMentions(notices.toString(), "--labels is labels() of LoadOptions");
+        assertMentions(Flags.explain("lower --eval-split"), "evalSplit() of FitOptions");
+        assertEquals("a--lr --unknown", Flags.explain("a--lr --unknown"));
+    }
+
+    @Test
     void aSavedModelNeedsNothingElseAndIsFoundInARepository() {
         Path file = scratch.resolve("ner/3/model.thaw");
         try (Model model = Model.load(GRAPH, bare())) {

@@ -31,7 +31,7 @@ class StressTest {
     private static final String TEXT = "\uD83D\uDE00 Anna lives in Paris";
     private static final Path TAGGER = Fixtures.path("hf/tagger");
     private static final String[] STEADY = {
-        "-Xms24m", "-Xmx24m", "-XX:+AlwaysPreTouch", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"
+        "-Xms24m", "-Xmx24m", "-XX:+AlwaysPreTouch", "-XX:+UseSerialGC"
     };
 
     @TempDir Path scratch;
@@ -44,7 +44,7 @@ class StressTest {
 
     @Test
     void eightThreadsOpenRunAndCloseAtRandom() throws Exception {
-        assertSilent(AtRandom.class, "-Xcheck:jni", "-XX:TieredStopAtLevel=1");
+        assertSilent(AtRandom.class, "-Xcheck:jni");
     }
 
     @Test

@@ -13,7 +13,10 @@ import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.api.io.TempDir;
 
 import java.io.File;
+import java.io.FileOutputStream;
 import java.io.IOException;
+import java.io.PrintStream;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -125,6 +128,27 @@ class TrainerSafetyTest {
                 Stream.generate(() -> reviews.get(0))
                         .peek(row -> Thread.currentThread().interrupt());
         assertThrows(CancellationException.class, () -> trainer.fit(rows::iterator));
+        assertTrue(Thread.interrupted());
+    }
+
+    @Test
+    void anInterruptEndsTheReadingOfAnEndlessPipe() throws Exception {
+        Path pipe = folder.resolve("rows.csv");
+        assertEquals(0, new ProcessBuilder("mkfifo", pipe.toString()).start().waitFor());
+        Thread reader = Thread.currentThread();
+        CompletableFuture.runAsync(
+                () -> {
+                    try (PrintStream rows = new PrintStream(new FileOutputStream(pipe.toFile()))) {
+                        reader.interrupt();
+                        rows.println("text,label");
+                        while (!rows.checkError()) {
+                            rows.println("a,b");
+                        }
+                    } catch (IOException e) {
+                        throw new UncheckedIOException(e);
+                    }
+                });
+        assertThrows(CancellationException.class, () -> trainer.fit(Examples.file(pipe)));
         assertTrue(Thread.interrupted());
     }
 

@@ -2,6 +2,8 @@ package io.thaw.spark;
 
 import static org.apache.spark.sql.RowFactory.create;
 
+import com.fasterxml.jackson.databind.ObjectMapper;
+
 import io.thaw.Mask;
 import io.thaw.Model;
 import io.thaw.Prediction;
@@ -13,6 +15,8 @@ import org.apache.spark.sql.types.DataType;
 
 import scala.collection.JavaConverters;
 
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.Collections;
 import java.util.function.BiFunction;
 import java.util.stream.IntStream;
@@ -27,7 +31,7 @@ enum Result {
     ANSWER("struct<answer: string, start: int, end: int, score: float>", Result::answer),
     FILL(
             "array<struct<start: int, end: int, candidates: array<struct<token: string, score:"
-                + " float>>>>",
+                    + " float>>>>",
             Result::masks),
     EMBED(SQLDataTypes.VectorType(), Result::vector),
     EMBED_TOKENS(
@@ -54,12 +58,14 @@ enum Result {
     }
 
     private static boolean pools(Model model) {
-        Prediction sample = model.predict("a");
         try {
-            sample.embedding();
-            return true;
-        } catch (IllegalStateException unpooled) {
-            return false;
+            return !new ObjectMapper()
+                    .readTree(model.inspect())
+                    .path("pooling")
+                    .asText()
+                    .equals("none");
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         }
     }
 

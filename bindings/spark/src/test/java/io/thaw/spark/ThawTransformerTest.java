@@ -43,7 +43,7 @@ class ThawTransformerTest {
                 .selectExpr(
                         "id",
                         "if(id % 7 = 0 or id between 20 and 30, null, repeat('Anna ', int(id % 9)))"
-                            + " as text");
+                                + " as text");
     }
 
     @Test
@@ -80,8 +80,8 @@ class ThawTransformerTest {
         Dataset<Row> rows =
                 SPARK.sql(
                                 "SELECT 'a' text, date'1500-01-02' `a.b`, 1.50 twin, map(1,"
-                                    + " array(x'00ff')) twin, interval 1 day i,"
-                                    + " array(named_struct('n', 1, 'i', interval 2 year)) deep")
+                                        + " array(x'00ff')) twin, interval 1 day i,"
+                                        + " array(named_struct('n', 1, 'i', interval 2 year)) deep")
                         .withColumn(
                                 "i", col("i").as("i", Metadata.fromJson("{\"unit\": \"days\"}")));
         ThawTransformer stage = stage("tagger");
