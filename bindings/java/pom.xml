@@ -13,6 +13,13 @@
   <name>thaw</name>
   <description>Runs and fine-tunes BERT-class models inside the JVM, from the files people have.</description>
 
+  <licenses>
+    <license>
+      <name>Apache-2.0</name>
+      <url>https://www.apache.org/licenses/LICENSE-2.0.txt</url>
+    </license>
+  </licenses>
+
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2020-01-01T00:00:00Z</project.build.outputTimestamp>
@@ -66,6 +73,14 @@
         <version>3.5.2</version>
         <configuration>
           <!-- -Djvm=PATH/bin/java chooses the JVM. -->
+          <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+          <environmentVariables>
+            <!-- Keeps the tests from the user's caches and repository, and from the hub. -->
+            <HF_HUB_OFFLINE>1</HF_HUB_OFFLINE>
+            <HF_HUB_CACHE>${project.build.directory}/test-home/hub</HF_HUB_CACHE>
+            <THAW_MODELS>${project.build.directory}/test-home/models</THAW_MODELS>
+            <XDG_CACHE_HOME>${project.build.directory}/test-home/cache</XDG_CACHE_HOME>
+          </environmentVariables>
           <systemPropertyVariables>
             <thaw.root>${thaw.root}</thaw.root>
             <thaw.version>${project.version}</thaw.version>
@@ -112,6 +127,7 @@
         <configuration>
           <doclint>all,-missing</doclint>
           <quiet>true</quiet>
+          <additionalJOption>-J-XX:TieredStopAtLevel=1</additionalJOption>
           <header>thaw ${project.version}</header>
           <bottom>thaw ${project.version}</bottom>
           <archive>

@@ -12,8 +12,16 @@
   <name>thaw-spark</name>
   <description>A spark.ml Transformer that adds a thaw model's predictions to a DataFrame.</description>
 
+  <licenses>
+    <license>
+      <name>Apache-2.0</name>
+      <url>https://www.apache.org/licenses/LICENSE-2.0.txt</url>
+    </license>
+  </licenses>
+
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <project.build.outputTimestamp>2020-01-01T00:00:00Z</project.build.outputTimestamp>
     <maven.compiler.release>8</maven.compiler.release>
     <thaw.root>${project.basedir}/../..</thaw.root>
     <thaw.build>${thaw.root}/build</thaw.build>
@@ -59,6 +67,10 @@
     <directory>${thaw.build}/bindings/spark/target</directory>
     <plugins>
       <plugin>
+        <artifactId>maven-resources-plugin</artifactId>
+        <version>3.3.1</version>
+      </plugin>
+      <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
         <version>3.13.0</version>
         <configuration>
@@ -72,9 +84,9 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.2</version>
         <configuration>
-          <!-- What spark-submit would open, and the compiler that starts soonest. -->
+          <!-- What spark-submit would open, and the compiler and collector that cost the least. -->
           <argLine>
-            -XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1
+            -XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1 -XX:+UseSerialGC
             --add-opens=java.base/java.lang.invoke=ALL-UNNAMED
             --add-opens=java.base/java.nio=ALL-UNNAMED
             --add-opens=java.base/java.util=ALL-UNNAMED
@@ -83,6 +95,11 @@
           </argLine>
           <environmentVariables>
             <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
+            <!-- Keeps the tests from the user's caches and repository, and from the hub. -->
+            <HF_HUB_OFFLINE>1</HF_HUB_OFFLINE>
+            <HF_HUB_CACHE>${project.build.directory}/test-home/hub</HF_HUB_CACHE>
+            <THAW_MODELS>${project.build.directory}/test-home/models</THAW_MODELS>
+            <XDG_CACHE_HOME>${project.build.directory}/test-home/cache</XDG_CACHE_HOME>
           </environmentVariables>
           <systemPropertyVariables>
             <thaw.root>${thaw.root}</thaw.root>
@@ -90,6 +107,21 @@
           </systemPropertyVariables>
           <workingDirectory>${project.build.directory}</workingDirectory>
         </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <version>3.4.2</version>
+        <configuration>
+          <archive>
+            <manifest>
+              <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
+            </manifest>
+          </archive>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-install-plugin</artifactId>
+        <version>3.1.3</version>
       </plugin>
     </plugins>
   </build>
