@@ -44,6 +44,8 @@ foreach(test ${command_tests})
 endforeach()
 if(THAW_SERVER)
     set_tests_properties(command/serve_page PROPERTIES SKIP_REGULAR_EXPRESSION "OK \\(skipped")
+    # Their processes wait for one another thousands of times, which a busy machine draws out.
+    set_tests_properties(command/serve_page command/serve_stress PROPERTIES TIMEOUT 1200)
 endif()
 
 add_subdirectory(compatibility)

@@ -22,9 +22,20 @@ FLAGS = [
     "--hide-scrollbars",
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    # Less work: no hidden pages of the browser's own, and one renderer throughout.
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,InitialWebUI,"
+    "SpareRendererForSitePerProcess,BackForwardCache,RenderDocument",
+    "--disable-site-isolation-trials",
+    "--disable-extensions",
     *(["--no-sandbox"] if os.geteuid() == 0 else []),  # As root, Chromium starts only so.
 ]
 TAB, ENTER, DOWN = "\ue004", "\ue007", "\ue015"
+
+TEXTS = """const texts = () => [...document.querySelectorAll(arguments[0])]
+    .filter((e) => e.getClientRects().length > 0).map((e) => e.textContent);"""
+AWAIT_TEXTS = """return new Promise(function look(give) {
+    texts().length > 0 ? give(texts()) : setTimeout(look, 20, give);
+})"""
 
 
 def is_expected():
@@ -46,7 +57,10 @@ class Browser:
         self._session = "/session"
         try:
             self._port = self._read_port()
-            wanted = {"goog:chromeOptions": {"args": FLAGS}}
+            wanted = {
+                "goog:chromeOptions": {"args": FLAGS},
+                "timeouts": {"script": PATIENCE * 1000},
+            }
             started = self._send("", {"capabilities": {"alwaysMatch": wanted}})
         except BaseException:
             self._end_driver()
@@ -106,9 +120,11 @@ class Browser:
 
     def texts(self, selector):
         """The text of each element that matches and is shown."""
-        script = """return [...document.querySelectorAll(arguments[0])]
-            .filter((e) => e.getClientRects().length > 0).map((e) => e.textContent)"""
-        return self.run(script, selector)
+        return self.run(TEXTS + "return texts()", selector)
+
+    def await_texts(self, selector):
+        """The same, once there are any. The page looks for itself, since each call costs much."""
+        return self.run(TEXTS + AWAIT_TEXTS, selector)
 
     def click(self, selector):
         (element,) = self._send("/element", {"using": "css selector", "value": selector}).values()
@@ -119,8 +135,7 @@ class Browser:
         self._devtools("Input.insertText", text=text)
 
     def fill(self, selector, text):
-        self.click(selector)
-        self.run("document.activeElement.select()")
+        self.run("const e = document.querySelector(arguments[0]); e.focus(); e.select()", selector)
         self.insert(text)
 
     def press(self, *keys):

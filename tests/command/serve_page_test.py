@@ -81,7 +81,7 @@ def case(name, number):
 
 
 def shown(selector):
-    return wait_until(lambda: browser.texts(selector), selector)
+    return browser.await_texts(selector)
 
 
 def wait_for_result():
