@@ -1,11 +1,11 @@
 #include "source.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "messages.h"
@@ -62,8 +62,9 @@ static bool lists_any(const source *s) {
 static bool has_model_files(DIR *folder) {
     static const char *const names[] = {"config.json", "bert_config.json", "saved_model.pb",
                                         "checkpoint"};
+    struct stat facts;
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        if (faccessat(dirfd(folder), names[i], F_OK, 0) == 0)
+        if (fstatat(dirfd(folder), names[i], &facts, 0) == 0 && !S_ISDIR(facts.st_mode))
             return true;
     return false;
 }
@@ -75,13 +76,30 @@ static bool is_empty(DIR *folder) {
     return true;
 }
 
+typedef struct {
+    bool numbers, others;
+} model_names;
+
+static void note_name(void *context, const thaw_listing_entry *e) {
+    model_names *found = context;
+    bool is_number = parse_version(&(int64_t){0}, e->name, strlen(e->name));
+    found->numbers |= is_number;
+    found->others |= !is_number;
+}
+
 /* An empty folder is watched: for one model's versions if it is given a name, else for models. */
 static source_kind kind_of_folder(DIR *folder, const server_options *options) {
     if (has_model_files(folder))
         return SOURCE_MODEL;
+    model_names found = {0};
+    source_list(&(source){SOURCE_REPOSITORY, options->source}, false, note_name, &found,
+                &(thaw_error){0});
+    /* Among other models, one that is named 2024 is no version. */
+    if (found.numbers && found.others && !options->name)
+        return SOURCE_REPOSITORY;
     if (lists_any(&(source){SOURCE_VERSIONS, options->source}))
         return SOURCE_VERSIONS;
-    if (lists_any(&(source){SOURCE_REPOSITORY, options->source}))
+    if (found.others)
         return SOURCE_REPOSITORY;
     return !is_empty(folder) ? SOURCE_MODEL : options->name ? SOURCE_VERSIONS : SOURCE_REPOSITORY;
 }

@@ -93,6 +93,13 @@ class SourceTest(ServerTest):
         self.assertEqual(self.listed("ner", env=own), [("ner", 12, "tag")])
         self.assertEqual(self.listed("ner@3", env=own), [("ner", 3, "tag")])
 
+    def test_no_models_name_makes_a_repository_pass_for_one_model(self):
+        folder = self.repository()
+        for name in ("2024", "checkpoint"):
+            shutil.copytree(TAGGER, folder / name / "1")
+        names = [name for name, _, _ in self.listed(folder)]
+        self.assertEqual(names, ["2024", "checkpoint", "mood", "ner"])
+
     def test_tensorflow_servings_flags(self):
         words = ("--model_name=people", f"--model_base_path={self.repository() / 'ner'}")
         self.assertEqual(self.listed(*words, port=["--rest_api_port=0"]), [("people", 12, "tag")])
