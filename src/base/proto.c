@@ -65,7 +65,9 @@ bool proto_next(proto_cursor *message, proto_field *out) {
     uint64_t key, size;
     if (at_end(message) || !read_number(message, WIRE_VARINT, &key))
         return false;
-    *out = (proto_field){.number = (uint32_t)(key >> 3), .wire = (proto_wire)(key & 7)};
+    *out = (proto_field){.number = (uint32_t)(key >> 3),
+                         .wire = (proto_wire)(key & 7),
+                         .bytes.source = message->source};
     if (key < 8 || key > UINT32_MAX || (out->wire > WIRE_BYTES && out->wire != WIRE_FIXED32))
         return fault(message, "there is no valid field, so the file is damaged or of another kind");
     if (out->wire != WIRE_BYTES)
@@ -87,7 +89,7 @@ bool proto_next_of(proto_cursor *message, uint32_t number, proto_field *out) {
 }
 
 proto_field proto_get(proto_cursor message, uint32_t number) {
-    proto_field last = {0};
+    proto_field last = {.bytes.source = message.source};
     for (proto_field field; proto_next_of(&message, number, &field);)
         last = field;
     return last;

@@ -50,7 +50,7 @@ bool proto_next(proto_cursor *message, proto_field *out);
 /* The next field of that number. */
 bool proto_next_of(proto_cursor *message, uint32_t number, proto_field *out);
 
-/* The last field of that number, which is the one that counts; zeroed if there is none. */
+/* The last field of that number, which is the one that counts; if none, an empty one numbered 0. */
 proto_field proto_get(proto_cursor message, uint32_t number);
 
 /* Goes through a repeated number, whether packed or not. Set the first three fields. */

@@ -8,7 +8,7 @@ enum { GRAPH_LIBRARY = 2, LIBRARY_FUNCTION = 1, FUNCTION_SIGNATURE = 1, SIGNATUR
 /* The first of that number: looking for a later one would read the whole function. */
 static proto_cursor first_field(proto_cursor message, uint32_t number) {
     proto_field field;
-    return proto_next_of(&message, number, &field) ? field.bytes : (proto_cursor){0};
+    return proto_next_of(&message, number, &field) ? field.bytes : (proto_cursor){message.source};
 }
 
 static bool add_function(tf_library *library, proto_cursor message) {
