@@ -111,6 +111,7 @@ static void enter_scratch(void) {
         EXPECT(mkdtemp(scratch));
         EXPECT(atexit(remove_scratch) == 0);
         setenv("XDG_CACHE_HOME", scratch, 1); /* Where archives are unpacked. */
+        setenv("HF_HUB_OFFLINE", "1", 1);
     }
     EXPECT(path_make_folders(scratch, NULL) == THAW_OK && chdir(scratch) == 0);
 }

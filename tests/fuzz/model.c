@@ -1,5 +1,6 @@
 /* Opens a model of any format, runs it, and then tries one other use of it. Beside the model, a
- * pack may have inputs.json, vocab.txt, labels.txt and a folder `base`. */
+ * pack may have inputs.json, vocab.txt, labels.txt and a folder `base`; and `examples` to train
+ * on, with a checkpoint resume.thaw. */
 #include <string.h>
 
 #include "fuzz/harness.h"
@@ -110,6 +111,24 @@ static void strip(const char *path) {
     fuzz_take_string(thaw_strip(&report, path, "./stripped", &options, &fuzz_error), &report);
 }
 
+static void train(thaw_model *m) {
+    thaw_compile_options recipe = THAW_COMPILE_OPTIONS_INIT;
+    recipe.threads = 1;
+    recipe.notice = fuzz_notice;
+    thaw_fit_options options = THAW_FIT_OPTIONS_INIT;
+    options.steps = 2;
+    options.checkpoint = fuzz_path("./resume.thaw");
+    options.resume = options.checkpoint != NULL;
+    options.cancelled = fuzz_cancelled;
+    thaw_examples *examples = NULL;
+    thaw_trainer *trainer = NULL;
+    if (succeeded(thaw_examples_read(&examples, "./examples", NULL, &fuzz_error)) &&
+        succeeded(thaw_model_compile(&trainer, m, &recipe, &fuzz_error)))
+        succeeded(thaw_trainer_fit(trainer, examples, &options, &fuzz_error));
+    thaw_trainer_free(trainer);
+    thaw_examples_free(examples);
+}
+
 void fuzz_target(const fuzz_input *input) {
     size_t extra = input->variant % EXTRAS, choice = input->variant / EXTRAS;
     thaw_open_options options = THAW_OPEN_OPTIONS_INIT;
@@ -126,7 +145,10 @@ void fuzz_target(const fuzz_input *input) {
     thaw_model *m;
     if (!succeeded(thaw_model_open(&m, input->subject, &options, &fuzz_error)))
         return;
-    use(m, choice % 4 > 0, choice % 4 > 2);
+    if (fuzz_path("examples"))
+        train(m);
+    else
+        use(m, choice % 4 > 0, choice % 4 > 2);
     if (extra == INSPECT || extra == DRAW)
         inspect(m, extra == DRAW);
     if (extra == SAVE || extra == NARROW)

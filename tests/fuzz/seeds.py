@@ -1,11 +1,13 @@
 """The targets, and the inputs that each starts from. All are made from tests/fixtures."""
 
 import gzip
+import hashlib
 import io
 import json
 import re
 import struct
 import subprocess
+import tarfile
 import tempfile
 import zipfile
 import zlib
@@ -61,17 +63,35 @@ def zipped(files: Files, compression: int = zipfile.ZIP_STORED) -> bytes:
     return archive.getvalue()
 
 
-def written_by(thaw: Path, given: Files, *words: str) -> bytes:
-    """Runs the command among the files, and returns the file `out` that it writes."""
+def written_by(thaw: Path, given: Files, *words: str, out: str = "out") -> bytes:
+    """Runs the command among the files, and returns the file that it writes."""
     with tempfile.TemporaryDirectory() as folder:
         for name, content in given.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_bytes(content)
-        subprocess.run([thaw, *words], cwd=folder, check=True, capture_output=True)
-        return Path(folder, "out").read_bytes()
+        subprocess.run([thaw, *words], cwd=folder, capture_output=True)
+        return Path(folder, out).read_bytes()
 
 
 VOCABULARY = fixture("vocab.txt", "vocab")
+SENTENCES = {"examples": b"text,label\nAnna lives,yes\nin Paris,no\n"}
+WORDS = {"examples": b"Anna B-PER\nlives O\n\nParis B-LOC\n"}
+
+
+def npy(descr: str, shape: str, data: bytes, fortran: bool = False) -> bytes:
+    header = f"{{'descr': '{descr}', 'fortran_order': {fortran}, 'shape': {shape}, }}".ljust(117)
+    return b"\x93NUMPY\1\0" + struct.pack("<H", 118) + header.encode() + b"\n" + data
+
+
+ARRAYS = {
+    "x_train.npy": npy("<f4", "(2, 3)", struct.pack("<6f", *range(6))),
+    "y_train.npy": npy("<i8", "(2,)", struct.pack("<2q", 0, 1)),
+    "x_test.npy": npy(">f8", "(2, 3)", struct.pack(">6d", *range(6)), fortran=True),
+    "y_test.npy": npy("|b1", "(2,)", b"\0\1"),
+    "text.npy": npy("<U2", "(2,)", "aé東\0".encode("utf-32-le")),
+    "label.npy": npy("|S2", "(2,)", b"noa\0"),
+}
+VECTORS = {"examples": zipped({name: ARRAYS[name] for name in ("x_train.npy", "y_train.npy")})}
 
 
 # ---- Models ----
@@ -119,6 +139,8 @@ def graph_seeds(thaw: Path) -> Seeds:
         yield {"model.pbtxt": as_text(files.pop("model.pb"), "Graph").encode(), **files}
     for name in ("tagger", "exported", "crf"):
         yield fixture(f"frozen/{name}.pb") | VOCABULARY
+    yield fixture("frozen/tagger.pb") | VOCABULARY | fixture("frozen/tagger.labels.txt", "labels")
+    yield fixture("frozen/tagger.pb") | VOCABULARY | WORDS
 
 
 def saved_model_seeds(thaw: Path) -> Seeds:
@@ -126,6 +148,8 @@ def saved_model_seeds(thaw: Path) -> Seeds:
         yield fixture(f"saved/{name}") | inputs_of(f"saved/{name}")
     for name in ("checkpoints/saved_model", "checkpoints/sharded", "slots/tf1", "slots/legacy"):
         yield fixture(name, without="fingerprint")
+    for name in ("legacy", "keras2", "keras3"):
+        yield fixture(f"slots/{name}", without="fingerprint") | VECTORS
     yield fixture("slots/tf1/model.ckpt.meta")
     yield fixture("bert/mean_pooled") | fixture("bert/base", "base")
     for name in ("undecided", "signatures"):
@@ -140,6 +164,7 @@ def checkpoint_seeds(thaw: Path) -> Seeds:
     yield fixture("checkpoints/single/model-1")
     yield fixture("saved/tables/variables")
     yield fixture("slots/google") | fixture("bert/base", "base")
+    yield fixture("slots/google") | fixture("bert/base", "base") | SENTENCES
     for name in ("tagger", "squad", "garden_answerer", "garden_classifier", "transformers_tagger"):
         yield fixture(f"bert/{name}", without="meta") | fixture("bert/base", "base")
 
@@ -211,6 +236,7 @@ def keras_seeds(thaw: Path) -> Seeds:
     for path in sorted((FIXTURES / "keras").glob("*.keras")):
         yield unzipped(path) | inputs_of(f"keras/{path.stem}")
     small = unzipped(FIXTURES / "keras/regularized.keras")
+    yield small | VECTORS
     files = {name.removeprefix("model/"): small[name] for name in small}
     yield {"model.keras": zipped(files)}
     yield {"model.keras": zipped(files, zipfile.ZIP_DEFLATED)}
@@ -221,6 +247,12 @@ def hf_seeds(thaw: Path) -> Seeds:
         yield fixture(f"hf/{name}", without=r"tokenizer\.json|special")
     yield fixture("hf/masked", without="vocab")
     yield fixture("bert/transformers_h5") | VOCABULARY
+    tagger = fixture("hf/tagger", without=r"tokenizer\.json|special")
+    yield tagger | WORDS
+    names = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
+    for labels in (names, dict(enumerate(names)), {name: i for i, name in enumerate(names)}):
+        yield tagger | {"labels.txt": compact(labels)}
+    yield tagger | {"labels.txt": "".join(f"{n}\t{i}\n" for i, n in enumerate(names)).encode()}
 
 
 def with_graph_last(native: bytes) -> bytes:
@@ -251,6 +283,11 @@ def native_seeds(thaw: Path) -> Seeds:
     for name in ("keras3.keras", "trained.keras", "partly_frozen.h5"):
         yield converted(fixture(f"keras/{name}"))
     yield converted(fixture("hf/classifier"), "--precision", "int8")
+    files = fixture("keras/regularized.keras") | VECTORS
+    words = ["train", "./model.keras", "--data", "examples", "--steps", "2", "-o", "out"]
+    # The log fails after one step, which leaves a checkpoint.
+    checkpoint = written_by(thaw, files, *words, "--log", "/dev/full", out="out.checkpoint")
+    yield files | {"resume.thaw": checkpoint}
 
 
 # ---- Text and data ----
@@ -268,23 +305,9 @@ def text_seeds(thaw: Path) -> Seeds:
     yield {"vocab.txt": "\r\n".join(words).encode("utf-16"), "utf-16": b""} | text
     added = {"model/added_tokens.json": compact({"café": len(words)})}
     yield fixture("hf/answerer", without="safetensors|config") | added | text
-    for name in ("768,relu,dropout:0.1", "owner/name@refs/pr/1", 'W/"0a1b"', "ner@12"):
-        yield {"name": name.encode()}
+    yield {"head": b"768,relu,dropout:0.1"}
 
 
-def npy(descr: str, shape: str, data: bytes, fortran: bool = False) -> bytes:
-    header = f"{{'descr': '{descr}', 'fortran_order': {fortran}, 'shape': {shape}, }}".ljust(117)
-    return b"\x93NUMPY\1\0" + struct.pack("<H", 118) + header.encode() + b"\n" + data
-
-
-ARRAYS = {
-    "x_train.npy": npy("<f4", "(2, 3)", struct.pack("<6f", *range(6))),
-    "y_train.npy": npy("<i8", "(2,)", struct.pack("<2q", 0, 1)),
-    "x_test.npy": npy(">f8", "(2, 3)", struct.pack(">6d", *range(6)), fortran=True),
-    "y_test.npy": npy("|b1", "(2,)", b"\0\1"),
-    "text.npy": npy("<U2", "(2,)", "aé東\0".encode("utf-32-le")),
-    "label.npy": npy("|S2", "(2,)", b"noa\0"),
-}
 EXAMPLES = (
     b'{"text": "Anna lives", "label": "yes", "weight": 0.5, "raw": {"b64": "/w=="}}\n' * 2,
     b'{"input_ids": [2, 3], "input_mask": [1, 1], "segment_ids": [0, 0], "label_ids": 1}\n',
@@ -305,16 +328,16 @@ def binary_data(thaw: Path) -> Seeds:
     yield {"data.zz": zlib.compress(records)}
 
 
-def tensor_seeds(thaw: Path) -> Seeds:
-    yield from binary_data(thaw)
+def tensor_files() -> Seeds:
     yield from ({name: content} for name, content in ARRAYS.items())
     for name in ("saved/strings", "saved/tables", "frozen/flow"):
         yield inputs_of(name)
     yield {"data.json": b'{"a": [[true], [false]], "b": [NaN, -1e400, 1], "c": "\\ud83d\\ude00"}'}
 
 
-def row_seeds(thaw: Path) -> Seeds:
+def data_seeds(thaw: Path) -> Seeds:
     yield from binary_data(thaw)
+    yield from tensor_files()
     table = 'sentence1,sentence2,label\r\n"Anna, ""who""\nlives",in Paris,1\r\n\r\nZoë,,0\r\n'
     for name, text in {
         "data.csv": "\ufeff" + table,
@@ -329,6 +352,51 @@ def row_seeds(thaw: Path) -> Seeds:
     for encoding in ("utf-16", "cp1252"):
         yield {"data.csv": table.encode(encoding), encoding: b""}
     yield {"data.csv.gz": gzip.compress(table.encode(), 0, mtime=0)}
+
+
+# ---- Archives, the hub and the server ----
+
+
+def tarred(files: Files, form: int) -> bytes:
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w", format=form) as writer:
+        for name, content in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(content)
+            writer.addfile(entry, io.BytesIO(content))
+    return archive.getvalue()
+
+
+def hub_answer(body: bytes) -> bytes:
+    """The form that store.c describes."""
+    head = f'200\nX-Repo-Commit:{"a" * 40}\nETag:"{zlib.crc32(body):x}"\nContent-Length:{len(body)}'
+    return head.encode() + b"\n\n" + body
+
+
+def store_seeds(thaw: Path) -> Seeds:
+    for name in ("owner/name@refs/pr/1", 'W/"0a1b"', "ner@12"):
+        yield {"name": name.encode()}
+    folder = {"model/config.json": b"{}", "model/1_Pooling/é.json": b"{}" * 40, "__MACOSX/a": b""}
+    yield {"model.zip": zipped(folder)}
+    yield {"model.zip": zipped(folder, zipfile.ZIP_DEFLATED)}
+    yield {"model.tar": tarred(folder, tarfile.PAX_FORMAT)}
+    yield {"model.tar.gz": gzip.compress(tarred(folder, tarfile.GNU_FORMAT), mtime=0)}
+
+    hub = {f"hub/{name}": hub_answer(b"{}") for name in ("config.json", "vocab.txt")}
+    modules = compact(json.loads((FIXTURES / "hf/embedder/modules.json").read_bytes()))
+    index = compact({"weight_map": {"a": "1.safetensors"}})
+    linked = f'X-Linked-Etag:"{hashlib.sha256(b"{}").hexdigest()}"\nX-Linked-Size:2'
+    for answers in (
+        {"modules.json": hub_answer(modules), "model.safetensors": hub_answer(b"{}")},
+        {"model.safetensors.index.json": hub_answer(index), "1.safetensors": hub_answer(b"{}")},
+        {
+            "model.safetensors": f"302\nLocation:https://cdn.invalid/blob\n{linked}".encode(),
+            "blob": b"206\nContent-Range:bytes 0-1/2\n\n{}",
+        },
+        {"pytorch_model.bin": hub_answer(b"{}")},
+        {"config.json": b"429\nRetry-After:3\nX-Error-Code:GatedRepo\nX-Error-Message:no"},
+    ):
+        yield hub | {f"hub/{name}": answer for name, answer in answers.items()}
 
 
 def request_seeds(thaw: Path) -> Seeds:
@@ -354,6 +422,11 @@ def request_seeds(thaw: Path) -> Seeds:
     yield post("embedder", "", input="Anna")
     for path in ("/v1/models", "/v1/models/m/versions/1", "/v1/models/m/metadata"):
         yield {"signatures": f"GET {path}".encode(), "body": b""}
+    for headers in (
+        {"Host": b"[::1]:8501", "Origin": b"http://[::1]:8501"},
+        {"Authorization": b"Bearer key"},
+    ):
+        yield {"signatures": b"GET /v1/models", "body": b"", **headers}
 
 
 @dataclass(frozen=True)
@@ -379,8 +452,8 @@ TARGETS = {
     "hf": Target("model", hf_seeds, formats("hf", "bert", "safetensors")),
     "native": Target("model", native_seeds, (*formats("thaw"), "src/ops/*.c", "src/graph/*.c")),
     "text": Target("text", text_seeds, ("src/text/*.c", "src/train/building/head_layers.c")),
-    "tensors": Target("tensors", tensor_seeds, ("src/data/*.c",)),
-    "rows": Target("rows", row_seeds, ("src/data/*.c",)),
+    "data": Target("data", data_seeds, ("src/data/*.c",)),
+    "store": Target("store", store_seeds, ("src/store/*.c",)),
     "server": Target("server", request_seeds, ("server/tensorflow/*.c", "server/text/*.c")),
 }
 

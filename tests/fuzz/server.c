@@ -1,5 +1,6 @@
 /* Takes a request from the router to its reply, with no socket. The pack's first file has a name of
- * `served`, and holds the method, a space and the path; `body` is the body. */
+ * `served`, and holds the method, a space and the path; `body` is the body, and a file with
+ * the name of a header is its value. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,8 +20,18 @@ static struct {
               {"answerer", FIXTURES "/hf/answerer"},
               {"embedder", FIXTURES "/hf/embedder"}};
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses this name. */
+static const pack *headers;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
 bool __wrap_client_has_left(const client *c);
+const char *__wrap_request_header(request *r, const char *name);
+
+const char *__wrap_request_header(request *r, const char *name) {
+    const packed_file *header = pack_find(headers, name);
+    char *value = header ? request_alloc(r, header->size + 1, 1) : NULL;
+    return value ? memcpy(value, header->bytes, header->size) : NULL;
+}
+
 bool __wrap_client_has_left(const client *c) {
     (void)c;
     return false;
@@ -34,6 +45,7 @@ static void log_nothing(const char *message) {
 static void load(server *s, server_options *options, const char *path) {
     *options = (server_options){.source = path,
                                 .name = "m",
+                                .host = "localhost",
                                 .poll_seconds = 3600,
                                 .limits = {.body_bytes = 1 << 20,
                                            .buffered_bytes = 4 << 20,
@@ -73,6 +85,11 @@ static void check_reply(const reply *r) {
 
 /* As http.c does. The metrics are of connections, and there are none. */
 static void answer(request *r, const char *method, const char *path, const packed_file *body) {
+    access_rules rules = {r->server->options, .on_loopback = true};
+    if (pack_find(headers, "Authorization"))
+        strcpy(rules.key, "key");
+    if (!access_check(&rules, r, true))
+        return;
     if (!router_find(r, method, path) || r->route->answer == answer_metrics)
         reply_error(r, HTTP_NOT_FOUND, "%s", path);
     else if (strcmp(r->route->method, "POST") != 0 ||
@@ -90,6 +107,7 @@ void fuzz_target(const fuzz_input *input) {
     EXPECT(method && r);
     char *path = strchr(method, ' ');
     *path++ = '\0';
+    headers = &input->pack;
     r->server = s;
     r->deadline = seconds_now() + s->options->limits.work_seconds;
     answer(r, method, path, body);

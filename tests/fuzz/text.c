@@ -1,11 +1,8 @@
-/* Opens a tokenizer and splits the pack's `text` with it. The pack's `name` goes to each of the
- * small parsers of what a user types. Nothing is looked up or downloaded by that name. */
+/* Opens a tokenizer and splits the pack's `text` with it. The pack's `head` is a `--head`. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "fuzz/harness.h"
-#include "store/hub_name.h"
-#include "store/repository.h"
 #include "train/building/head_layers.h"
 
 static void check_tokens(const thaw_tokens *tokens, const thaw_text *text) {
@@ -39,27 +36,19 @@ static void tokenize(const fuzz_input *input, const packed_file *given) {
     }
 }
 
-static void parse_name(const packed_file *given) {
-    char *name = strndup(given->bytes, given->size);
-    EXPECT(name);
+static void parse_head(const packed_file *given) {
+    char *text = strndup(given->bytes, given->size);
+    EXPECT(text);
     head_layers layers;
-    succeeded(head_layers_parse(&layers, name, &fuzz_error));
-    hub_name on_hub;
-    if (succeeded(hub_name_parse(&on_hub, name, &fuzz_error)))
-        EXPECT(hub_is_plain_path(on_hub.repository) && hub_is_plain_path(on_hub.revision));
-    hub_etag etag;
-    if (hub_etag_parse(etag, name))
-        EXPECT(hub_is_plain_path(etag) && !strchr(etag, '/'));
-    repository_name kept;
-    succeeded(repository_name_parse(&kept, name, &fuzz_error));
-    free(name);
+    succeeded(head_layers_parse(&layers, text, &fuzz_error));
+    free(text);
 }
 
 void fuzz_target(const fuzz_input *input) {
     const packed_file *text = pack_find(&input->pack, "text");
-    const packed_file *name = pack_find(&input->pack, "name");
+    const packed_file *head = pack_find(&input->pack, "head");
     if (text)
         tokenize(input, text);
-    if (name)
-        parse_name(name);
+    if (head)
+        parse_head(head);
 }
