@@ -2,15 +2,31 @@
 
 #include <string.h>
 
+#include "base/name_table.h"
 #include "text/tag_scheme.h"
 
-/* Counting from 1; or 0 when out of memory. */
-static size_t number_type(label_list *types, arena *memory, const char *type) {
-    for (size_t i = 0; i < types->count; i++)
-        if (strcmp(types->names[i], type) == 0)
-            return i + 1;
-    types->names[types->count] = arena_strdup(memory, type);
-    return types->names[types->count] ? ++types->count : 0;
+/* Counting from 1; or 0 when out of memory. `numbers` has those of the types so far. */
+static size_t number_type(label_list *types, name_table *numbers, arena *memory, const char *type) {
+    size_t known = name_table_get(numbers, type, strlen(type));
+    if (known != NAME_ABSENT)
+        return known;
+    const char *kept = types->names[types->count] = arena_strdup(memory, type);
+    return kept && name_table_put(numbers, kept, strlen(kept), ++types->count) ? types->count : 0;
+}
+
+static bool read_tags(entity_tally *t, name_table *numbers, arena *memory, const label_list *tags) {
+    tag_scheme scheme = tag_scheme_of(tags);
+    for (size_t i = 0; i < tags->count; i++) {
+        tag_meaning meaning;
+        if (!tag_read(&meaning, tags->names[i], scheme, memory))
+            return false;
+        entity_tag *tag = &t->tags[i];
+        *tag =
+            (entity_tag){0, meaning.begins || scheme == SCHEME_WORDS, meaning.ends, meaning.filler};
+        if (meaning.type && !(tag->type = number_type(&t->types, numbers, memory, meaning.type)))
+            return false;
+    }
+    return true;
 }
 
 thaw_status entity_tally_start(entity_tally *out, arena *memory, const label_list *tags,
@@ -18,20 +34,11 @@ thaw_status entity_tally_start(entity_tally *out, arena *memory, const label_lis
     *out = (entity_tally){arena_alloc(memory, tags->count, sizeof *out->tags),
                           {arena_alloc(memory, tags->count, sizeof *out->types.names)},
                           arena_alloc(memory, tags->count, sizeof *out->counts)};
-    if (!out->tags || !out->types.names || !out->counts)
-        return arena_fail(memory, err);
-    tag_scheme scheme = tag_scheme_of(tags);
-    for (size_t i = 0; i < tags->count; i++) {
-        tag_meaning meaning;
-        if (!tag_read(&meaning, tags->names[i], scheme, memory))
-            return arena_fail(memory, err);
-        entity_tag *tag = &out->tags[i];
-        *tag =
-            (entity_tag){0, meaning.begins || scheme == SCHEME_WORDS, meaning.ends, meaning.filler};
-        if (meaning.type && !(tag->type = number_type(&out->types, memory, meaning.type)))
-            return arena_fail(memory, err);
-    }
-    return THAW_OK;
+    name_table numbers = {0};
+    bool has_room =
+        out->tags && out->types.names && out->counts && read_tags(out, &numbers, memory, tags);
+    name_table_free(&numbers);
+    return has_room ? THAW_OK : arena_fail(memory, err);
 }
 
 static bool continues(entity_tag last, entity_tag next) {
