@@ -4,7 +4,6 @@ pkg_check_modules(JSON_C REQUIRED IMPORTED_TARGET json-c>=0.15)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8>=10.34)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
-pkg_check_modules(MINIZIP REQUIRED IMPORTED_TARGET minizip)
 find_library(CSV_LIBRARY csv REQUIRED)
 find_library(SNAPPY_LIBRARY snappy REQUIRED)
 

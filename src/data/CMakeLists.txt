@@ -7,4 +7,4 @@ thaw_layer(data
         stream.c table_header.c table_rows.c tensor_files_read.c tensor_files_write.c
         tensor_json_read.c tensor_json_write.c
     USES base graph
-    LIBRARIES ${CSV_LIBRARY} PkgConfig::MINIZIP PkgConfig::ZLIB)
+    LIBRARIES ${CSV_LIBRARY} PkgConfig::ZLIB)

@@ -34,4 +34,4 @@ thaw_layer(formats
         thaw/fields.c thaw/graph_reader.c thaw/graph_writer.c thaw/layout.c thaw/narrow.c
         thaw/open.c thaw/save.c
     USES model ops text
-    LIBRARIES ${SNAPPY_LIBRARY} PkgConfig::MINIZIP)
+    LIBRARIES ${SNAPPY_LIBRARY})

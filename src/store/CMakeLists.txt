@@ -4,5 +4,5 @@ thaw_layer(store
             remove_tree.c repository.c repository_change.c repository_lock.c
             archive.c archive_cache.c tar.c unpack.c zip.c
     USES base
-    LIBRARIES ${CMAKE_DL_LIBS} PkgConfig::MINIZIP PkgConfig::ZLIB)
+    LIBRARIES ${CMAKE_DL_LIBS} PkgConfig::ZLIB)
 target_include_directories(thaw_store_objects SYSTEM PRIVATE ${CURL_INCLUDE_DIRS} ${ARCHIVE_INCLUDE_DIRS})

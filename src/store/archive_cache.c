@@ -9,12 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/checked.h"
 #include "base/checksum.h"
 #include "store/remove_tree.h"
-
-/* An archive may unpack to this much. Weights hardly shrink, and a graph's text some 30 times. */
-enum { FREE_BYTES = 64000000, MOST_GROWTH = 100 };
 
 /* Each further attempt takes another removal at just the wrong moment. */
 enum { KEY_DIGITS = 24, MOST_ATTEMPTS = 100 };
@@ -119,8 +115,7 @@ static thaw_status unpack_afresh(request *r, const version_lock *lock, thaw_erro
         return FAIL_ERRNO(err, "cannot write %s", c->lock);
     if (!remove_tree(c->partial) || mkdir(c->partial, 0777) != 0)
         return FAIL_ERRNO(err, "cannot make the folder %s", c->partial);
-    unpacking u = {c->partial, r->archive->reporter,
-                   size_add(FREE_BYTES, size_mul(r->source.size, MOST_GROWTH))};
+    unpacking u = {c->partial, r->archive->reporter, unpack_limit(r->source.size)};
     TRY(r->archive->unpack(&u, r->archive->path, err));
     return rename(c->partial, c->files) == 0
                ? THAW_OK

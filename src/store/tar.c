@@ -66,8 +66,10 @@ static la_ssize_t read_chunk(struct archive *reader, void *context, const void *
     return got;
 }
 
-static ssize_t read_entry(void *reader, void *into, size_t size) {
-    return tar.read_data(reader, into, size);
+static thaw_status read_entry(size_t *got, void *reader, void *into, size_t size, thaw_error *err) {
+    la_ssize_t count = tar.read_data(reader, into, size);
+    *got = count > 0 ? (size_t)count : 0;
+    return count < 0 ? unpack_fail_damaged(err) : THAW_OK;
 }
 
 static entry_kind kind_of(struct archive_entry *entry) {

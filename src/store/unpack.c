@@ -37,16 +37,15 @@ static thaw_status fail_to_write(const char *path, thaw_error *err) {
 static thaw_status copy_out(unpacking *u, const packed_entry *entry, int descriptor,
                             const char *path, thaw_error *err) {
     char chunk[32 * 1024];
-    for (ssize_t got; (got = entry->read(entry->source, chunk, sizeof chunk)) != 0;) {
-        if (got < 0)
-            return unpack_fail_damaged(err);
+    for (size_t got = 1; got > 0;) {
+        TRY(entry->read(&got, entry->source, chunk, sizeof chunk, err));
         TRY(reporter_poll(u->reporter, err));
-        TRY(count_bytes(u, (uint64_t)got, err));
-        for (ssize_t done = 0; done < got;) {
-            ssize_t put = write(descriptor, chunk + done, (size_t)(got - done));
+        TRY(count_bytes(u, got, err));
+        for (size_t done = 0; done < got;) {
+            ssize_t put = write(descriptor, chunk + done, got - done);
             if (put < 0 && errno != EINTR)
                 return fail_to_write(path, err);
-            done += put > 0 ? put : 0;
+            done += put > 0 ? (size_t)put : 0;
         }
     }
     return fsync(descriptor) == 0 ? THAW_OK : fail_to_write(path, err);

@@ -3,10 +3,14 @@
 #ifndef THAW_STORE_UNPACK_H
 #define THAW_STORE_UNPACK_H
 
-#include <sys/types.h>
-
+#include "base/checked.h"
 #include "base/path.h"
 #include "base/reporter.h"
+
+/* An archive may unpack to this much. Weights hardly shrink, and a graph's text some 30 times. */
+static inline uint64_t unpack_limit(uint64_t packed_size) {
+    return size_add(64000000, size_mul(packed_size, 100));
+}
 
 typedef struct unpacking {
     const char *folder;
@@ -19,8 +23,8 @@ typedef enum entry_kind { ENTRY_FILE, ENTRY_FOLDER, ENTRY_OTHER } entry_kind;
 typedef struct packed_entry {
     const char *name;
     entry_kind kind;
-    /* Gives the number of bytes read: 0 at the end, and less if the archive is damaged. */
-    ssize_t (*read)(void *source, void *into, size_t size);
+    /* `*got` is 0 at the end. */
+    thaw_status (*read)(size_t *got, void *source, void *into, size_t size, thaw_error *err);
     void *source;
     uint64_t stated_size; /* 0 if unknown. It is believed only to refuse the entry early. */
 } packed_entry;

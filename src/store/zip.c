@@ -1,22 +1,18 @@
 #include <string.h>
 #include <sys/stat.h>
-#include <unzip.h>
 
 #include "base/c_locale.h"
 #include "base/checked.h"
-#include "base/file.h"
+#include "base/zip_file.h"
 #include "store/unpack.h"
 
-enum { MADE_ON_UNIX = 3, ENCRYPTED = 1 };
-
 /* Some Windows programs part folders with backslashes. */
-static bool describe(unz_file_info64 *out, path_buffer name, unzFile zip) {
-    if (unzGetCurrentFileInfo64(zip, out, name, sizeof(path_buffer), NULL, 0, NULL, 0) != UNZ_OK ||
-        out->size_filename >= sizeof(path_buffer))
-        return false;
-    for (char *c = name; (c = strchr(c, '\\'));)
-        *c = '/';
-    return true;
+static thaw_status open_zip(zip_file *out, const char *path, thaw_error *err) {
+    TRY(zip_open(out, path, err));
+    for (size_t i = 0; i < out->entries.count; i++)
+        for (char *c = out->entries.items[i].name; (c = strchr(c, '\\'));)
+            *c = '/';
+    return THAW_OK;
 }
 
 static bool starts_as_zip(const char *path) {
@@ -51,71 +47,44 @@ static sign sign_of(const char *name) {
 bool zip_holds_folder(const char *path) {
     if (!starts_as_zip(path))
         return false;
-    unzFile zip = unzOpen64(path);
-    if (!zip)
-        return true;
+    zip_file zip;
     sign strongest = NO_SIGN;
-    unz_file_info64 facts;
-    path_buffer name;
-    for (int at = unzGoToFirstFile(zip); at == UNZ_OK && describe(&facts, name, zip);
-         at = unzGoToNextFile(zip))
-        strongest = (sign)size_max(strongest, sign_of(name));
-    unzClose(zip);
+    if (open_zip(&zip, path, NULL) == THAW_OK)
+        for (size_t i = 0; i < zip.entries.count; i++)
+            strongest = (sign)size_max(strongest, sign_of(zip.entries.items[i].name));
+    zip_close(&zip);
     return strongest == NO_SIGN || strongest == OF_FOLDER;
 }
 
-typedef struct zip_source {
-    unzFile zip;
-    uint64_t left;
-} zip_source;
-
-/* minizip checks the CRC only of an entry that was read to its stated size. */
-static ssize_t read_entry(void *context, void *into, size_t size) {
-    zip_source *source = context;
-    int got = unzReadCurrentFile(source->zip, into, (unsigned)size);
-    source->left -= got > 0 ? (uint64_t)got : 0;
-    return got == 0 && source->left > 0 ? -1 : got;
+static thaw_status read_entry(size_t *got, void *reader, void *into, size_t size, thaw_error *err) {
+    return zip_read(got, reader, into, size, err);
 }
 
-static entry_kind kind_of(const unz_file_info64 *facts, const char *name) {
-    unsigned long type =
-        facts->version >> 8 == MADE_ON_UNIX ? facts->external_fa >> 16 & S_IFMT : 0;
-    if (type == S_IFDIR || glob_matches("*/", name))
+static entry_kind kind_of(const zip_entry *e) {
+    unsigned type = e->mode & S_IFMT;
+    if (type == S_IFDIR || glob_matches("*/", e->name))
         return ENTRY_FOLDER;
     return type == 0 || type == S_IFREG ? ENTRY_FILE : ENTRY_OTHER;
 }
 
-static thaw_status unpack_current(unpacking *u, unzFile zip, thaw_error *err) {
-    unz_file_info64 facts;
-    path_buffer name;
-    if (!describe(&facts, name, zip))
-        return unpack_fail_damaged(err);
-    if ((facts.flag & ENCRYPTED) ||
-        (facts.compression_method != 0 && facts.compression_method != Z_DEFLATED))
+static thaw_status unpack_one(unpacking *u, const zip_file *zip, const zip_entry *e,
+                              thaw_error *err) {
+    if (e->is_encrypted || (e->method != ZIP_STORED && e->method != ZIP_DEFLATED))
         return FAIL(err, THAW_ERROR_UNSUPPORTED, "\"%.200s\" is %s; unpack the archive yourself",
-                    name, facts.flag & ENCRYPTED ? "encrypted" : "neither stored nor deflated");
-    if (unzOpenCurrentFile(zip) != UNZ_OK)
-        return unpack_fail_damaged(err);
-    zip_source source = {zip, facts.uncompressed_size};
-    packed_entry entry = {name, kind_of(&facts, name), read_entry, &source,
-                          facts.uncompressed_size};
+                    e->name, e->is_encrypted ? "encrypted" : "neither stored nor deflated");
+    zip_reader *reader;
+    TRY(zip_reader_create(&reader, zip, e, err));
+    packed_entry entry = {e->name, kind_of(e), read_entry, reader, e->size};
     thaw_status status = unpack_entry(u, &entry, err);
-    bool sound = unzCloseCurrentFile(zip) == UNZ_OK;
-    return status != THAW_OK || sound ? status : unpack_fail_damaged(err);
-}
-
-static thaw_status unpack_all(unpacking *u, unzFile zip, thaw_error *err) {
-    int at = unzGoToFirstFile(zip);
-    for (; at == UNZ_OK; at = unzGoToNextFile(zip))
-        TRY(unpack_current(u, zip, err));
-    return at == UNZ_END_OF_LIST_OF_FILE ? THAW_OK : unpack_fail_damaged(err);
+    zip_reader_free(reader);
+    return status;
 }
 
 thaw_status zip_unpack(unpacking *u, const char *path, thaw_error *err) {
-    unzFile zip = unzOpen64(path);
-    if (!zip)
-        return unpack_fail_damaged(err);
-    thaw_status status = unpack_all(u, zip, err);
-    unzClose(zip);
+    zip_file zip;
+    thaw_status status = open_zip(&zip, path, err);
+    for (size_t i = 0; status == THAW_OK && i < zip.entries.count; i++)
+        status = unpack_one(u, &zip, &zip.entries.items[i], err);
+    zip_close(&zip);
     return status;
 }

@@ -345,7 +345,12 @@ class ArchiveTest(CappedTest):
             archive.writestr("zeros", bytes(size))
         with tarfile.open(tarred, "w:gz") as archive:
             archive.add(self.sparse("zeros", size), "zeros")
-        for path in (zipped, tarred):
+        keras = self.scratch / "model.keras"
+        with zipfile.ZipFile(keras, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("metadata.json", "{}")
+            archive.writestr("config.json", "{}")
+            archive.writestr("model.weights.h5", bytes(size))
+        for path in (zipped, tarred, keras):
             most = limit("unpacked size") + 100 * path.stat().st_size
             self.assert_refused(f"unpacks to more than {most // 10**6} MB", "inspect", path)
 
@@ -428,6 +433,7 @@ class DataTest(CappedTest):
 
     def test_npz_archives(self):
         most = limit("an array, or a file given as one string")
+        self.assert_refused(f"limit of {most} bytes", *self.npz_that_claims(1, most + 1))
         self.assert_refused("and the machine or container has", *self.npz_that_claims(9999, most))
 
     def test_a_record(self):

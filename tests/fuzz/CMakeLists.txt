@@ -2,8 +2,7 @@
 add_library(fuzz_harness OBJECT harness.c pack.c)
 target_include_directories(fuzz_harness PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(fuzz_harness PUBLIC thaw_store)
-target_link_options(fuzz_harness
-    INTERFACE LINKER:--wrap=crc_is_right LINKER:--wrap=unzCloseCurrentFile)
+target_link_options(fuzz_harness INTERFACE LINKER:--wrap=crc_is_right)
 
 if(THAW_FUZZ)
     target_sources(fuzz_harness PRIVATE mutate.c)

@@ -6,7 +6,6 @@
 #include <string.h>
 #include <sys/time.h>
 #include <unistd.h>
-#include <unzip.h>
 
 #include "base/checksum.h"
 #include "base/path.h"
@@ -22,17 +21,10 @@ static int polls_left;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
 bool __wrap_crc_is_right(uint32_t stored, uint32_t computed);
-int __wrap_unzCloseCurrentFile(unzFile zip);
-int __real_unzCloseCurrentFile(unzFile zip);
 
 bool __wrap_crc_is_right(uint32_t stored, uint32_t computed) {
     (void)stored, (void)computed;
     return true;
-}
-
-int __wrap_unzCloseCurrentFile(unzFile zip) {
-    int status = __real_unzCloseCurrentFile(zip);
-    return status == UNZ_CRCERROR ? UNZ_OK : status;
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 

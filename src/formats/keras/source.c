@@ -1,20 +1,22 @@
 #include "formats/keras/source.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <unzip.h>
 
 #include "base/path.h"
+#include "base/zip_file.h"
 #include "formats/keras/keras.h"
+#include "store/unpack.h"
 
 #define METADATA_NAME "metadata.json"
 #define CONFIG_NAME "config.json"
 #define WEIGHTS_NAME "model.weights.h5"
 #define SHARDS_NAME "model.weights.json"
 
-enum { MAX_CONFIG_SIZE = 64 << 20, EXACT_CASE = 1 };
+enum { MAX_CONFIG_SIZE = 64 << 20 };
 
 static bool starts_with(const char *path, bool (*is_magic)(const void *head, size_t size)) {
     char head[8];
@@ -30,22 +32,17 @@ static bool looks_like_zip(const void *head, size_t size) {
     return size >= 4 && memcmp(head, "PK\3\4", 4) == 0;
 }
 
-static bool zip_has(unzFile zip, const char *name) {
-    return unzLocateFile(zip, name, EXACT_CASE) == UNZ_OK;
-}
-
 bool keras_is_model(const char *path) {
     if (path_is_folder(path))
         return folder_has_file(path, METADATA_NAME) && folder_has_file(path, CONFIG_NAME) &&
                (folder_has_file(path, WEIGHTS_NAME) || folder_has_file(path, SHARDS_NAME));
     if (!starts_with(path, looks_like_zip))
         return starts_with(path, hdf5_looks_like);
-    unzFile zip = unzOpen64(path);
-    if (!zip)
-        return false;
-    bool found = zip_has(zip, METADATA_NAME) && zip_has(zip, CONFIG_NAME) &&
-                 (zip_has(zip, WEIGHTS_NAME) || zip_has(zip, SHARDS_NAME));
-    unzClose(zip);
+    zip_file zip;
+    bool found = zip_open(&zip, path, NULL) == THAW_OK && zip_find(&zip, METADATA_NAME) &&
+                 zip_find(&zip, CONFIG_NAME) &&
+                 (zip_find(&zip, WEIGHTS_NAME) || zip_find(&zip, SHARDS_NAME));
+    zip_close(&zip);
     return found;
 }
 
@@ -129,84 +126,78 @@ static thaw_status read_folder(archive_parts *parts, thaw_model *m, const char *
     return THAW_OK;
 }
 
-static thaw_status fail_entry(const char *name, thaw_error *err) {
-    return FAIL(err, THAW_ERROR_MODEL,
+static thaw_status name_damage(thaw_status status, const char *name, thaw_error *err) {
+    if (status != THAW_ERROR_MODEL)
+        return status;
+    return FAIL(err, status,
                 "%s is damaged, encrypted or packed in an unusual way; copy or download the file "
                 "again",
                 name);
 }
 
-static thaw_status open_entry(unz_file_info64 *out, unzFile zip, const char *name,
+static thaw_status read_entry(buffer *into, const zip_file *zip, const char *name,
                               thaw_error *err) {
-    bool opened = zip_has(zip, name) &&
-                  unzGetCurrentFileInfo64(zip, out, NULL, 0, NULL, 0, NULL, 0) == UNZ_OK &&
-                  !(out->flag & 1) && unzOpenCurrentFile(zip) == UNZ_OK;
-    return opened ? THAW_OK : fail_entry(name, err);
-}
-
-/* Closing checks the CRC. */
-static thaw_status close_entry(unzFile zip, const char *name, int last_read, thaw_error *err) {
-    return unzCloseCurrentFile(zip) == UNZ_OK && last_read >= 0 ? THAW_OK : fail_entry(name, err);
-}
-
-static thaw_status read_entry(buffer *into, unzFile zip, const char *name, thaw_error *err) {
-    unz_file_info64 entry;
-    TRY(open_entry(&entry, zip, name, err));
-    if (entry.uncompressed_size > MAX_CONFIG_SIZE)
+    const zip_entry *entry = zip_find(zip, name);
+    if (entry && entry->size > MAX_CONFIG_SIZE)
         return FAIL(err, THAW_ERROR_UNSUPPORTED, "%s has more than %d bytes", name,
                     MAX_CONFIG_SIZE);
-    char *bytes = buffer_extend(into, entry.uncompressed_size);
-    if (!bytes)
-        return FAIL_MEMORY(err);
-    int got = unzReadCurrentFile(zip, bytes, (unsigned)into->size);
-    return close_entry(zip, name, got == (int)into->size ? 0 : -1, err);
+    return name_damage(entry ? zip_read_all(into, zip, entry, err) : THAW_ERROR_MODEL, name, err);
 }
 
-static thaw_status inflate_weights(file *to, unzFile zip, FILE *scratch, thaw_error *err) {
+static thaw_status fail_to_unpack(thaw_error *err) {
+    return FAIL_ERRNO(err, "cannot unpack the weights to a temporary file");
+}
+
+/* Checks their CRC, and writes them to `copy` unless that is NULL. */
+static thaw_status read_weights(FILE *copy, const zip_file *zip, const zip_entry *entry,
+                                thaw_error *err) {
+    zip_reader *reader;
     char chunk[16 * 1024];
-    int got;
-    to->size = 0;
-    while ((got = unzReadCurrentFile(zip, chunk, sizeof chunk)) > 0 && !ferror(scratch))
-        to->size += fwrite(chunk, 1, (size_t)got, scratch);
-    if (ferror(scratch) || fflush(scratch) != 0 || dup2(fileno(scratch), to->descriptor) < 0)
-        return FAIL_ERRNO(err, "cannot unpack the weights to a temporary file");
-    return close_entry(zip, WEIGHTS_NAME, got, err);
+    thaw_status status = zip_reader_create(&reader, zip, entry, err);
+    for (size_t got = 1; status == THAW_OK && got > 0;) {
+        status = zip_read(&got, reader, chunk, sizeof chunk, err);
+        if (copy && fwrite(chunk, 1, got, copy) != got)
+            status = fail_to_unpack(err);
+    }
+    zip_reader_free(reader);
+    return name_damage(status, WEIGHTS_NAME, err);
 }
 
 /* Keras stores its weights as they are, but other tools repack zips. Then `f` is turned into a
  * nameless temporary file, which goes away with the model. */
-static thaw_status unpack_weights(file *f, unzFile zip, thaw_error *err) {
+static thaw_status unpack_weights(file *f, const zip_file *zip, const zip_entry *entry,
+                                  thaw_error *err) {
+    if (entry->size > unpack_limit(zip->size))
+        return FAIL(err, THAW_ERROR_UNSUPPORTED,
+                    "it unpacks to more than %" PRIu64 " MB, far more than a model of its size "
+                    "would; if you trust it, unpack it yourself",
+                    unpack_limit(zip->size) / 1000000);
     FILE *scratch = tmpfile();
     if (!scratch)
-        return FAIL_ERRNO(err, "cannot make a temporary file for the unpacked weights");
-    thaw_status status = inflate_weights(f, zip, scratch, err);
+        return fail_to_unpack(err);
+    thaw_status status = read_weights(scratch, zip, entry, err);
+    if (status == THAW_OK && (fflush(scratch) != 0 || dup2(fileno(scratch), f->descriptor) < 0))
+        status = fail_to_unpack(err);
+    f->size = entry->size;
     fclose(scratch);
     return status;
 }
 
-/* They are used where they lie, but the zip's CRC is the only checksum that they have. */
-static thaw_status verify_weights(unzFile zip, thaw_error *err) {
-    char chunk[16 * 1024];
-    int got;
-    while ((got = unzReadCurrentFile(zip, chunk, sizeof chunk)) > 0)
-        ;
-    return close_entry(zip, WEIGHTS_NAME, got, err);
-}
-
-static thaw_status read_zip(archive_parts *parts, thaw_model *m, unzFile zip, const char *path,
+static thaw_status read_zip(archive_parts *parts, thaw_model *m, zip_file *zip, const char *path,
                             thaw_error *err) {
-    unz_file_info64 entry;
-    if (!zip_has(zip, WEIGHTS_NAME))
+    TRY(name_damage(zip_open(zip, path, err), "the zip", err));
+    const zip_entry *weights = zip_find(zip, WEIGHTS_NAME);
+    if (!weights)
         return refuse_shards(err);
     TRY(read_entry(&parts->metadata, zip, METADATA_NAME, err));
     TRY(read_entry(&parts->config, zip, CONFIG_NAME, err));
-    TRY(open_entry(&entry, zip, WEIGHTS_NAME, err));
     TRY(model_open_file(&parts->file, m, path, err));
-    parts->size = entry.uncompressed_size;
-    if (entry.compression_method != 0)
-        return unpack_weights(m->files.items[m->files.count - 1], zip, err);
-    parts->start = unzGetCurrentFileZStreamPos64(zip);
-    return verify_weights(zip, err);
+    parts->size = weights->size;
+    if (weights->method != ZIP_STORED)
+        return unpack_weights(m->files.items[m->files.count - 1], zip, weights, err);
+    /* They are used where they lie, but the zip's CRC is the only checksum that they have. */
+    TRY(read_weights(NULL, zip, weights, err));
+    return zip_locate(&parts->start, zip, weights, err);
 }
 
 static thaw_status read_parts(keras_source *s, archive_parts *parts, thaw_model *m,
@@ -215,9 +206,9 @@ static thaw_status read_parts(keras_source *s, archive_parts *parts, thaw_model 
     if (path_is_folder(path)) {
         status = read_folder(parts, m, path, err);
     } else {
-        unzFile zip = unzOpen64(path);
-        status = zip ? read_zip(parts, m, zip, path, err) : fail_entry("the zip", err);
-        unzClose(zip);
+        zip_file zip;
+        status = read_zip(parts, m, &zip, path, err);
+        zip_close(&zip);
     }
     TRY(status);
     json_object *metadata;

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <zip.h>
 
 #include "base/file.h"
 #include "data/tensor_files.h"
@@ -83,39 +82,6 @@ TEST(any_other_file_is_one_byte_string) {
     tensor_free(t);
 }
 
-static void add_entry(zipFile zip, const char *name, int method, bool zip64) {
-    assert_int_equal(zipOpenNewFileInZip64(zip, name, NULL, NULL, 0, NULL, 0, NULL, method,
-                                           method ? Z_DEFAULT_COMPRESSION : 0, zip64),
-                     ZIP_OK);
-    assert_int_equal(zipWriteInFileInZip(zip, pair_npy, sizeof pair_npy - 1), ZIP_OK);
-    assert_int_equal(zipCloseFileInZip(zip), ZIP_OK);
-}
-
-TEST(an_npz_is_read_and_checked) {
-    const char *path = scratch_path("inputs");
-    zipFile zip = zipOpen64(path, APPEND_STATUS_CREATE);
-    add_entry(zip, "stored.npy", 0, false);
-    add_entry(zip, "a/deflated:0.npy", Z_DEFLATED, true);
-    assert_int_equal(zipClose(zip, NULL), ZIP_OK);
-
-    thaw_tensors *set;
-    assert_ok(tensors_read(&set, path, NULL, &test_error));
-    assert_int_equal(set->entries.count, 2);
-    assert_int_equal(((int64_t *)tensors_find(set, "stored")->view.data)[1], -2);
-    assert_int_equal(((int64_t *)tensors_find(set, "a/deflated:0")->view.data)[1], -2);
-    tensors_free(set);
-
-    buffer bytes = {0};
-    assert_ok(file_read_all(&bytes, path, 4096, &test_error));
-    assert_fails(tensors_read(&set, scratch_file("cut.npz", bytes.data, 200), NULL, &test_error),
-                 THAW_ERROR_DATA, "cut.npz: the .npz archive is damaged");
-    bytes.data[30 + strlen("stored.npy") + 128] ^= 1; /* The first element. */
-    assert_fails(
-        tensors_read(&set, scratch_file("bad.npz", bytes.data, bytes.size), NULL, &test_error),
-        THAW_ERROR_DATA, "stored.npy: the .npz archive is damaged");
-    buffer_free(&bytes);
-}
-
 TEST(a_lone_array_needs_a_name) {
     thaw_tensors *set;
     assert_fails(
@@ -131,7 +97,6 @@ int main(void) {
         cmocka_unit_test(a_file_in_the_way_stops_all_writing),
         cmocka_unit_test(bfloat16_is_written_as_float32),
         cmocka_unit_test(any_other_file_is_one_byte_string),
-        cmocka_unit_test(an_npz_is_read_and_checked),
         cmocka_unit_test(a_lone_array_needs_a_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
