@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -102,6 +103,7 @@ thaw_status json_parse(json_object **out, const char *text, size_t size, thaw_st
     if (!parser)
         return FAIL_MEMORY(err);
     size_t end = utf8_bom_size(text, size);
+    errno = 0;
     json_object *parsed = feed_parser(parser, text, &end, size);
     if (json_tokener_get_error(parser) == json_tokener_continue)
         parsed = json_tokener_parse_ex(parser, "", 1); /* Only a NUL ends a bare number. */
@@ -109,6 +111,11 @@ thaw_status json_parse(json_object **out, const char *text, size_t size, thaw_st
     json_tokener_free(parser);
     if (fault == json_tokener_error_depth)
         return FAIL(err, blame, "the JSON is too deep: it may nest at most %d levels", MAX_DEPTH);
+    /* Before 0.17, json-c just stops where it finds no memory. */
+    if (errno == ENOMEM && (fault != json_tokener_success || end < size)) {
+        json_object_put(parsed);
+        return FAIL_MEMORY(err);
+    }
     if (fault != json_tokener_success)
         return fail_at(text, end, json_tokener_error_desc(fault), blame, err);
     if (end < size) {

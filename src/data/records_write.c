@@ -94,7 +94,8 @@ thaw_status record_writer_add(thaw_record_writer *w, const thaw_tensors *feature
     if (example->size > INT32_MAX)
         return FAIL(err, THAW_ERROR_DATA, "a record cannot be larger than 2 GiB");
     record_frame(&w->pending, example->data, example->size);
-    thaw_status status = w->pending.size < sizeof w->chunk ? THAW_OK : flush(w, Z_NO_FLUSH, err);
+    bool can_wait = w->pending.size < sizeof w->chunk && !w->pending.failed;
+    thaw_status status = can_wait ? THAW_OK : flush(w, Z_NO_FLUSH, err);
     return status == THAW_OK ? THAW_OK : end_file(w, status, err);
 }
 

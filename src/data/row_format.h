@@ -35,7 +35,8 @@ typedef struct row_format {
 extern const row_format conll_rows, json_rows, table_rows;
 
 /* Whether a first line is a table's header beyond reasonable doubt, and not a sentence. */
-bool table_has_header(const row_settings *settings, const text_line *line);
+thaw_status table_has_header(bool *out, const row_settings *settings, const text_line *line,
+                             thaw_error *err);
 
 /* Whether a first line is CoNLL beyond reasonable doubt: a word and an entity's tag. */
 bool conll_has_tag(const text_line *line);

@@ -91,18 +91,21 @@ static bool starts_an_object(const text_line *line) {
            line_is_blank(&(text_line){line->text + 1, (size_t)(quote - line->text) - 1}, "");
 }
 
-static const row_format *format_of_content(const row_settings *settings, const text_line *first) {
-    if (starts_an_object(first))
-        return &json_rows;
-    if (names_columns(settings))
-        return &table_rows;
-    if (!first->text || !table_has_header(settings, first))
-        return &plain_rows;
-    report_notice(
-        &settings->reporter,
-        "%s: line 1 is taken as a table's header; if it is text, pass --data-format lines",
-        settings->name);
-    return &table_rows;
+static thaw_status format_of_content(const row_format **out, const row_settings *settings,
+                                     const text_line *first, thaw_error *err) {
+    *out = starts_an_object(first) ? &json_rows : names_columns(settings) ? &table_rows : NULL;
+    if (*out)
+        return THAW_OK;
+    bool has_header = false;
+    if (first->text)
+        TRY(table_has_header(&has_header, settings, first, err));
+    if (has_header)
+        report_notice(
+            &settings->reporter,
+            "%s: line 1 is taken as a table's header; if it is text, pass --data-format lines",
+            settings->name);
+    *out = has_header ? &table_rows : &plain_rows;
+    return THAW_OK;
 }
 
 /* CoNLL goes by many names, `.tsv` among them. It is never a mere guess, since a table of texts
@@ -126,7 +129,9 @@ static thaw_status choose_format(thaw_rows *r, thaw_error *err) {
                                                 [THAW_ROWS_TSV] = &table_rows};
     const row_format *format = r->settings.labelled ? format_of_labelled(&r->settings, &r->line)
                                                     : formats[r->settings.format];
-    r->format = format ? format : format_of_content(&r->settings, &r->line);
+    if (!format)
+        TRY(format_of_content(&format, &r->settings, &r->line, err));
+    r->format = format;
     r->state = arena_alloc(&r->memory, 1, size_max(r->format->state_size, 1));
     return r->state ? THAW_OK : arena_fail(&r->memory, err);
 }

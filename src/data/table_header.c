@@ -65,14 +65,15 @@ static thaw_status read_best(reading *best, cells *c, const row_settings *settin
     return THAW_OK;
 }
 
-bool table_has_header(const row_settings *settings, const text_line *line) {
+thaw_status table_has_header(bool *out, const row_settings *settings, const text_line *line,
+                             thaw_error *err) {
     cells c = {0};
     reading r;
-    bool found = read_best(&r, &c, settings, line, NULL) == THAW_OK && r.header.line > 0 &&
-                 r.header.width > 1 &&
-                 (r.header.dialect.delimiter == '\t' || !r.header.dialect.padded);
+    thaw_status status = read_best(&r, &c, settings, line, err);
+    *out = status == THAW_OK && r.header.line > 0 && r.header.width > 1 &&
+           (r.header.dialect.delimiter == '\t' || !r.header.dialect.padded);
     cells_free(&c);
-    return found;
+    return status;
 }
 
 static thaw_status give_up(const header_search *search, const row_settings *settings,

@@ -91,6 +91,8 @@ static thaw_status compile(pcre2_code **out, byte_string pattern, thaw_error *er
     buffer_free(&text);
     if (*out)
         return THAW_OK;
+    if (problem == PCRE2_ERROR_HEAP_FAILED)
+        return FAIL_MEMORY(err);
     PCRE2_UCHAR cause[200] = "";
     pcre2_get_error_message(problem, cause, sizeof cause);
     return FAIL(err, THAW_ERROR_UNSUPPORTED, "thaw cannot use the regular expression \"%.*s\": %s",
@@ -130,6 +132,8 @@ static thaw_status match(matcher *m, byte_string text, size_t from, uint32_t opt
     m->group_count = result < 0 ? 0 : result == 0 ? GROUPS : result;
     if (result >= 0 || result == PCRE2_ERROR_NOMATCH)
         return THAW_OK;
+    if (result == PCRE2_ERROR_NOMEMORY)
+        return FAIL_MEMORY(m->call->err);
     return MISFIT(m->call, "a regular expression takes too much work on a string of %zu bytes",
                   text.size);
 }

@@ -117,7 +117,8 @@ static bool has_enough(const normal_text *out, size_t enough) {
 
 uint32_t normalize(normal_text *out, const normal_form *form, const char *text, text_span part,
                    size_t enough) {
-    out->bytes.count = out->sources.count = 0;
+    out->bytes.count = out->sources.count = out->marks.count = out->mark_sources.count = 0;
+    out->failed = false;
     uint32_t at = part.start;
     while (at < part.end && !out->failed && !has_enough(out, enough)) {
         size_t length = 1;

@@ -25,7 +25,7 @@ thaw_status tf_library_index(tf_library *library, proto_cursor graph_def, thaw_e
         for (proto_field function; proto_next_of(&part.bytes, LIBRARY_FUNCTION, &function);)
             if (!add_function(library, function.bytes))
                 return FAIL_MEMORY(err);
-    return graph_def.source->status;
+    return graph_def.source ? graph_def.source->status : THAW_OK;
 }
 
 tf_function *tf_library_find(const tf_library *library, const char *name) {

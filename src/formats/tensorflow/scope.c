@@ -105,8 +105,8 @@ static const char *take_failure(tf_importer *im, thaw_error *outer) {
         return NULL;
     if (b->status != THAW_ERROR_MEMORY)
         b->status = THAW_OK;
-    else if (outer != &im->failure)
-        error_set(outer, b->status, "%s", im->failure.message);
+    else if (outer != &im->failure && im->failure.status == THAW_ERROR_MEMORY)
+        error_set(outer, b->status, "%s", im->failure.message); /* The cursor tells `outer` itself. */
     return im->failure.message;
 }
 
