@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "api/options.h"
+#include "base/shortage.h"
 #include "data/columns.h"
 #include "data/rows.h"
 #include "data/tensor_files.h"
@@ -13,7 +14,7 @@ thaw_status thaw_rows_open(thaw_rows **out, const char *path, const thaw_rows_op
     REQUIRE(path, err);
     thaw_rows_options known;
     TRY(options_read(&known, sizeof known, options, err));
-    return rows_open(out, path, &known, err);
+    RETURN_WATCHED_RESULT(rows_open(out, path, &known, err), out, rows_free, err);
 }
 
 void thaw_rows_free(thaw_rows *rows) {
@@ -55,13 +56,14 @@ thaw_status thaw_tensors_read(thaw_tensors **out, const char *path,
     REQUIRE(path, err);
     thaw_read_options known;
     TRY(options_read(&known, sizeof known, options, err));
-    return tensors_read(out, path, known.encoding, err);
+    RETURN_WATCHED_RESULT(tensors_read(out, path, known.encoding, err), out, thaw_tensors_free,
+                          err);
 }
 
 thaw_status thaw_tensor_read(thaw_tensor **out, const char *path, thaw_error *err) {
     REQUIRE_OUT(out, err);
     REQUIRE(path, err);
-    return tensor_read(out, path, err);
+    RETURN_WATCHED_RESULT(tensor_read(out, path, err), out, thaw_tensor_free, err);
 }
 
 thaw_status thaw_tensors_json(char **out, const thaw_tensors *set, thaw_error *err) {

@@ -1,4 +1,5 @@
 #include "api/options.h"
+#include "base/shortage.h"
 #include "train/scoring/evaluate.h"
 
 thaw_status thaw_session_evaluate(thaw_evaluation **out, thaw_session *session,
@@ -9,7 +10,8 @@ thaw_status thaw_session_evaluate(thaw_evaluation **out, thaw_session *session,
     thaw_evaluate_options known;
     TRY(options_read(&known, sizeof known, options, err));
     reporter progress = {.progress = known.progress, .user = known.user};
-    return evaluate_examples(out, session, examples, known.loss, &progress, err);
+    RETURN_WATCHED_RESULT(evaluate_examples(out, session, examples, known.loss, &progress, err),
+                          out, evaluation_free, err);
 }
 
 void thaw_evaluation_free(thaw_evaluation *evaluation) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/options.h"
+#include "base/shortage.h"
 
 thaw_status thaw_examples_read(thaw_examples **out, const char *path,
                                const thaw_examples_options *options, thaw_error *err) {
@@ -11,7 +12,7 @@ thaw_status thaw_examples_read(thaw_examples **out, const char *path,
     REQUIRE(path, err);
     thaw_examples_options known;
     TRY(options_read(&known, sizeof known, options, err));
-    return examples_read(out, path, &known, err);
+    RETURN_WATCHED_RESULT(examples_read(out, path, &known, err), out, examples_free, err);
 }
 
 thaw_status thaw_examples_create(thaw_examples **out, thaw_error *err) {

@@ -1,6 +1,7 @@
 #include "model/model.h"
 
 #include "api/options.h"
+#include "base/shortage.h"
 #include "formats/export/export.h"
 #include "formats/thaw/native.h"
 #include "model/diff.h"
@@ -16,13 +17,22 @@ thaw_status thaw_model_inspect(char **out, const thaw_model *model,
     REQUIRE(model, err);
     thaw_inspect_options given;
     TRY(options_read(&given, sizeof given, options, err));
-    return model_inspect(out, model, &given, err);
+    RETURN_WATCHED_RESULT(model_inspect(out, model, &given, err), out, thaw_string_free, err);
 }
 
 thaw_status thaw_model_diff(char **out, const thaw_model *a, const thaw_model *b, thaw_error *err) {
     REQUIRE_OUT(out, err);
     REQUIRE(a && b, err);
-    return model_diff(out, a, b, err);
+    RETURN_WATCHED_RESULT(model_diff(out, a, b, err), out, thaw_string_free, err);
+}
+
+static thaw_status save(const thaw_model *m, const char *path, const thaw_save_options *how,
+                        thaw_error *err) {
+    reporter to = {.notice = how->notice, .user = how->user, .cancelled = how->cancelled};
+    if (how->format != THAW_FORMAT_THAW)
+        return export_model(m, how->format, path, how->replace, &to, err);
+    output_set files = {how->replace, &to};
+    return output_set_finish(&files, native_write(&files, m, path, false, err), err);
 }
 
 thaw_status thaw_model_save(const thaw_model *model, const char *path,
@@ -32,11 +42,7 @@ thaw_status thaw_model_save(const thaw_model *model, const char *path,
     TRY(options_read(&given, sizeof given, options, err));
     if ((unsigned)given.format > THAW_FORMAT_SAVED_MODEL)
         return FAIL(err, THAW_ERROR_ARGUMENT, "the format is out of range");
-    reporter to = {.notice = given.notice, .user = given.user, .cancelled = given.cancelled};
-    if (given.format != THAW_FORMAT_THAW)
-        return export_model(model, given.format, path, given.replace, &to, err);
-    output_set files = {given.replace, &to};
-    return output_set_finish(&files, native_write(&files, model, path, false, err), err);
+    RETURN_WATCHED(save(model, path, &given, err), err);
 }
 
 uint64_t thaw_model_memory(const thaw_model *model, thaw_memory_use use) {

@@ -3,6 +3,7 @@
 
 #include "api/locate.h"
 #include "api/options.h"
+#include "base/shortage.h"
 #include "formats/formats.h"
 #include "model/donor.h"
 
@@ -136,19 +137,23 @@ static thaw_status open_model(thaw_model **out, const char *name, opening *o, th
     return apply_options(*out, o, err);
 }
 
-thaw_status thaw_model_open(thaw_model **out, const char *name, const thaw_open_options *options,
-                            thaw_error *err) {
-    REQUIRE_OUT(out, err);
-    REQUIRE(name, err);
-    opening o = {0};
+static thaw_status open_whole(thaw_model **out, const char *name, opening *o, thaw_error *err) {
     thaw_model *m;
-    TRY(start(&o, options, err));
-    thaw_status status = finish(&o, open_model(&m, name, &o, err));
+    thaw_status status = finish(o, open_model(&m, name, o, err));
     if (status == THAW_OK)
         *out = m;
     else
         model_release(m);
     return status;
+}
+
+thaw_status thaw_model_open(thaw_model **out, const char *name, const thaw_open_options *options,
+                            thaw_error *err) {
+    REQUIRE_OUT(out, err);
+    REQUIRE(name, err);
+    opening o = {0};
+    TRY(start(&o, options, err));
+    RETURN_WATCHED_RESULT(open_whole(out, name, &o, err), out, model_release, err);
 }
 
 static thaw_status open_tokenizer(thaw_tokenizer **out, const char *name, opening *o,
@@ -167,5 +172,6 @@ thaw_status thaw_tokenizer_open(thaw_tokenizer **out, const char *name,
     REQUIRE(name, err);
     opening o = {0};
     TRY(start(&o, options, err));
-    return finish(&o, open_tokenizer(out, name, &o, err));
+    RETURN_WATCHED_RESULT(finish(&o, open_tokenizer(out, name, &o, err)), out, thaw_tokenizer_free,
+                          err);
 }

@@ -2,6 +2,7 @@
 
 #include "api/locate.h"
 #include "api/options.h"
+#include "base/shortage.h"
 #include "formats/copy.h"
 #include "formats/thaw/native.h"
 #include "store/repository_change.h"
@@ -21,13 +22,15 @@ static thaw_status make_listing(thaw_listing **out, lister list, const char *fol
 
 thaw_status thaw_repository_list(thaw_listing **out, const char *repository, thaw_error *err) {
     REQUIRE_OUT(out, err);
-    return make_listing(out, repository_list, repository, err);
+    RETURN_WATCHED_RESULT(make_listing(out, repository_list, repository, err), out,
+                          thaw_listing_free, err);
 }
 
 thaw_status thaw_repository_versions(thaw_listing **out, const char *base_path, thaw_error *err) {
     REQUIRE_OUT(out, err);
     REQUIRE(base_path, err);
-    return make_listing(out, repository_list_versions, base_path, err);
+    RETURN_WATCHED_RESULT(make_listing(out, repository_list_versions, base_path, err), out,
+                          thaw_listing_free, err);
 }
 
 void thaw_listing_free(thaw_listing *listing) {
@@ -122,6 +125,11 @@ static thaw_status fill_version(void *context, const char *folder, thaw_error *e
     return reporter_poll(&a->reporter, err);
 }
 
+static thaw_status add_version(int64_t *number, const repository_name *name, addition *a,
+                               thaw_error *err) {
+    RETURN_WATCHED(repository_add(number, a->options.repository, name, fill_version, a, err), err);
+}
+
 thaw_status thaw_repository_add(int64_t *version, const char *name, const char *model,
                                 const thaw_open_options *options, thaw_error *err) {
     REQUIRE(name && model, err);
@@ -133,7 +141,7 @@ thaw_status thaw_repository_add(int64_t *version, const char *name, const char *
     a.options.struct_size = sizeof a.options;
     a.reporter =
         (reporter){a.options.notice, a.options.progress, a.options.user, a.options.cancelled};
-    TRY(repository_add(&number, a.options.repository, &parsed, fill_version, &a, err));
+    TRY(add_version(&number, &parsed, &a, err));
     if (version)
         *version = number;
     return THAW_OK;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "api/options.h"
+#include "base/shortage.h"
 
 thaw_status thaw_sequential_create(thaw_sequential **out, thaw_error *err) {
     REQUIRE_OUT(out, err);
@@ -29,5 +30,5 @@ thaw_status thaw_sequential_build(thaw_model **out, const thaw_sequential *layer
     REQUIRE(layers, err);
     thaw_build_options given;
     TRY(options_read(&given, sizeof given, options, err));
-    return sequential_build(out, layers, &given, err);
+    RETURN_WATCHED_RESULT(sequential_build(out, layers, &given, err), out, thaw_model_free, err);
 }

@@ -1,5 +1,6 @@
 #include "api/options.h"
 #include "base/output_file.h"
+#include "base/shortage.h"
 #include "train/loop/fit.h"
 
 thaw_status thaw_model_compile(thaw_trainer **out, thaw_model *model,
@@ -11,7 +12,7 @@ thaw_status thaw_model_compile(thaw_trainer **out, thaw_model *model,
         TRY(options_read(&given, sizeof given, options, err));
     for (size_t i = 0; i < given.freeze_count; i++)
         REQUIRE(given.freeze && given.freeze[i], err);
-    return trainer_create(out, model, &given, err);
+    RETURN_WATCHED_RESULT(trainer_create(out, model, &given, err), out, trainer_free, err);
 }
 
 void thaw_trainer_free(thaw_trainer *trainer) {
@@ -29,7 +30,7 @@ thaw_status thaw_trainer_fit(thaw_trainer *trainer, const thaw_examples *example
     REQUIRE(trainer && examples, err);
     thaw_fit_options given;
     TRY(read_fit_options(&given, options, err));
-    return fit_run(trainer, examples, &given, err);
+    RETURN_WATCHED(fit_run(trainer, examples, &given, err), err);
 }
 
 thaw_status thaw_trainer_check_result(thaw_trainer *trainer, const thaw_examples *examples,
@@ -38,7 +39,7 @@ thaw_status thaw_trainer_check_result(thaw_trainer *trainer, const thaw_examples
     REQUIRE(trainer && examples && path, err);
     thaw_fit_options given;
     TRY(read_fit_options(&given, options, err));
-    return fit_check_result(trainer, examples, &given, path, err);
+    RETURN_WATCHED(fit_check_result(trainer, examples, &given, path, err), err);
 }
 
 thaw_status thaw_trainer_model(thaw_model **out, const thaw_trainer *trainer, thaw_error *err) {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/c_locale.h"
+#include "base/shortage.h"
 
 static void append(thaw_error *err, const char *format, va_list arguments) {
     size_t used = strlen(err->message);
@@ -25,19 +26,26 @@ static void restart(thaw_error *err, thaw_status status, const char *format, va_
 }
 
 void error_set(thaw_error *err, thaw_status status, const char *format, ...) {
-    if (!err)
+    bool is_shortage = status == THAW_ERROR_MEMORY;
+    if (!err && !is_shortage)
         return;
+    thaw_error unheard;
+    err = err ? err : &unheard;
     va_list arguments;
     va_start(arguments, format);
     restart(err, status, format, arguments);
     va_end(arguments);
+    if (is_shortage)
+        shortage_note(err);
 }
 
 bool error_set_errno(thaw_error *err, const char *format, ...) {
     int code = errno;
     bool missing = code == ENOENT;
-    if (!err)
+    if (!err && !shortage_is_errno(code))
         return missing;
+    thaw_error unheard;
+    err = err ? err : &unheard;
     va_list arguments;
     va_start(arguments, format);
     restart(err, missing ? THAW_ERROR_NOT_FOUND : THAW_ERROR_IO, format, arguments);
@@ -47,6 +55,11 @@ bool error_set_errno(thaw_error *err, const char *format, ...) {
     strerror_r(code, reason, sizeof reason);
     c_locale_leave(before);
     error_append(err, ": %s", reason);
+    if (code == ENOMEM)
+        shortage_note_memory();
+    else if (shortage_is_errno(code))
+        shortage_note(err);
+    errno = code;
     return missing;
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/checksum.h"
+#include "base/shortage.h"
 
 typedef struct name_slot {
     const char *key; /* NULL in an empty slot. */
@@ -25,8 +26,10 @@ static bool grow(name_table *table) {
     name_table larger = {.count = table->count,
                          .capacity = table->capacity ? table->capacity * 2 : 16};
     larger.slots = calloc(larger.capacity, sizeof *larger.slots);
-    if (!larger.slots)
+    if (!larger.slots) {
+        shortage_note_memory();
         return false;
+    }
     for (size_t i = 0; i < table->capacity; i++) {
         const name_slot *slot = &table->slots[i];
         if (slot->key)

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/shortage.h"
+
 /* Sessions run programs without a lock, so none is ever dropped. */
 enum { MAX_CUTS = 4096, CROWDED_CUTS = 1024 };
 
@@ -37,6 +39,7 @@ void program_cache_free(program_cache *cache) {
 thaw_status program_cache_add(const program **out, program_cache *cache, graph *g,
                               thaw_error *err) {
     program *p;
+    TRY(shortage_check(err));
     cache->weights.precision =
         cache->model->precision; /* Not yet settled when the cache is made. */
     TRY(program_create(&p, g, &cache->weights, err));
@@ -83,6 +86,7 @@ static thaw_status compile_pooled(cut_programs *entry, program_cache *cache, con
         return THAW_OK;
     pooled_program *pooled;
     TRY(pooled_plan(&pooled, g, cache->model, cut, literals, err));
+    TRY(shortage_check(err));
     if (pooled) {
         arena_adopt(&cache->memory, literals);
         TRY(program_cache_add(&pooled->program, cache, g, err));

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/pool.h"
+#include "base/shortage.h"
 #include "base/system.h"
 #include "graph/narrowing.h"
 #include "model/program_cache.h"
@@ -89,6 +90,7 @@ thaw_status session_prepare(thaw_session *s, thaw_error *err) {
     const program *p;
     double start = system_seconds();
     TRY(compile_for_first_call(&p, s, err));
+    TRY(shortage_check(err));
     double compiled = system_seconds();
     s->stats.compile_seconds += compiled - start;
     TRY(reporter_poll(&s->reporter, err));

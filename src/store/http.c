@@ -10,13 +10,14 @@
 
 #include "base/checked.h"
 #include "base/path.h"
+#include "base/shortage.h"
 #include "base/system.h"
 
 #define CURL_FUNCTIONS(X)                                                                          \
     X(global_init)                                                                                 \
     X(easy_init) X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_strerror) X(easy_cleanup)
 
-/* Written once, under pthread_once(). */
+/* Written under a lock, and no more once it is ready. */
 static struct {
 #define DECLARE(name) __typeof__(curl_##name) *(name);
     CURL_FUNCTIONS(DECLARE)
@@ -33,6 +34,19 @@ static void load_curl(void) {
     complete = complete && curl.name;
     CURL_FUNCTIONS(LOAD)
     curl.ready = complete && curl.global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
+}
+
+/* A failure is not for ever: memory or descriptors may have been short. */
+static bool have_curl(void) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    if (!curl.ready)
+        load_curl();
+    bool ready = curl.ready;
+    pthread_mutex_unlock(&lock);
+    if (!ready)
+        shortage_note_errno();
+    return ready;
 }
 
 struct http_client {
@@ -126,10 +140,8 @@ static void configure(http_client *client) {
 }
 
 thaw_status http_open(http_client **out, thaw_error *err) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     *out = NULL;
-    pthread_once(&once, load_curl);
-    if (!curl.ready)
+    if (!have_curl())
         return FAIL(err, THAW_ERROR_UNSUPPORTED,
                     "downloads need libcurl.so.4, which could not be loaded; install the package "
                     "libcurl4 (Debian, Ubuntu) or libcurl (Fedora, Alpine)");

@@ -16,7 +16,7 @@
     X(read_next_header)                                                                            \
     X(read_data) X(read_free) X(entry_pathname) X(entry_filetype) X(entry_hardlink) X(entry_size)
 
-/* Written once, under pthread_once(). */
+/* Written under a lock, and no more once it is ready. */
 static struct {
 #define DECLARE(name) __typeof__(archive_##name) *(name);
     ARCHIVE_FUNCTIONS(DECLARE)
@@ -35,15 +35,28 @@ static void load_libarchive(void) {
     tar.ready = complete;
 }
 
+/* A failure is not for ever: memory or descriptors may have been short. */
+static bool have_libarchive(void) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    if (!tar.ready)
+        load_libarchive();
+    bool ready = tar.ready;
+    pthread_mutex_unlock(&lock);
+    if (!ready)
+        shortage_note_errno();
+    return ready;
+}
+
 bool tar_holds_folder(const char *path) {
     enum { MAGIC_AT = 257 };
     char head[512];
     gzFile stream = gzopen(path, "rbe");
-    if (!stream)
-        return false;
-    bool found =
-        gzread(stream, head, sizeof head) == sizeof head &&
-        (memcmp(head + MAGIC_AT, "ustar", 6) == 0 || memcmp(head + MAGIC_AT, "ustar  ", 8) == 0);
+    int got = stream ? gzread(stream, head, sizeof head) : -1;
+    if (got < 0)
+        shortage_note_errno();
+    bool found = got == sizeof head && (memcmp(head + MAGIC_AT, "ustar", 6) == 0 ||
+                                        memcmp(head + MAGIC_AT, "ustar  ", 8) == 0);
     gzclose(stream);
     return found;
 }
@@ -110,9 +123,7 @@ static thaw_status unpack_all(unpacking *u, struct archive *reader, tar_source *
 }
 
 thaw_status tar_unpack(unpacking *u, const char *path, thaw_error *err) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load_libarchive);
-    if (!tar.ready)
+    if (!have_libarchive())
         return FAIL(err, THAW_ERROR_UNSUPPORTED,
                     "reading tar archives needs libarchive.so.13; install it (Debian and Ubuntu: "
                     "libarchive13), or unpack the archive yourself");

@@ -6,6 +6,7 @@
 #include "base/checked.h"
 #include "base/path.h"
 #include "base/reporter.h"
+#include "base/shortage.h"
 
 /* An archive may unpack to this much. Weights hardly shrink, and a graph's text some 30 times. */
 static inline uint64_t unpack_limit(uint64_t packed_size) {
@@ -32,6 +33,7 @@ typedef struct packed_entry {
 thaw_status unpack_entry(unpacking *u, const packed_entry *entry, thaw_error *err);
 
 static inline thaw_status unpack_fail_damaged(thaw_error *err) {
+    shortage_note_errno();
     return FAIL(err, THAW_ERROR_MODEL,
                 "the archive is damaged or cut short; copy or download it again");
 }

@@ -1,5 +1,6 @@
 #include "formats/bert_checkpoint/importer.h"
 
+#include "base/shortage.h"
 #include "formats/checkpoint/object_graph.h"
 
 static void forget_graph(thaw_model *m) {
@@ -26,6 +27,7 @@ thaw_status bert_checkpoint_build(bool *settled, thaw_model *m, const checkpoint
     *settled = im.settled || status != THAW_OK;
     if (status != THAW_OK || !im.settled)
         forget_graph(m);
+    TRY(shortage_check(err));
     if (status == THAW_OK && (im.settled || !options->base))
         return THAW_OK;
     if (status == THAW_OK)

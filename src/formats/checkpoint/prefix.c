@@ -1,5 +1,4 @@
 /* From what a user names to the prefix of a checkpoint. */
-#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -90,20 +89,19 @@ static void consider(folder_survey *s, const char *prefix) {
         path_format(s->latest, NULL, "%s", prefix);
 }
 
+static thaw_status note_entry(void *s, const char *path, const char *name, thaw_error *err) {
+    path_buffer prefix;
+    TRY(path_format(prefix, err, "%s", path));
+    if (name[0] != '.' && path_is_file(prefix) &&
+        (cut_ending(prefix, ".index") || table_is_file(prefix)))
+        consider(s, prefix);
+    return THAW_OK;
+}
+
 static void survey(folder_survey *s, const char *folder) {
     s->latest[0] = s->rival[0] = '\0';
     s->count = 0;
-    DIR *listing = opendir(folder);
-    if (!listing)
-        return;
-    /* NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this stream. */
-    for (const struct dirent *entry; (entry = readdir(listing));) {
-        path_buffer path;
-        if (entry->d_name[0] != '.' && path_inside(path, folder, entry->d_name, NULL) == THAW_OK &&
-            path_is_file(path) && (cut_ending(path, ".index") || table_is_file(path)))
-            consider(s, path);
-    }
-    closedir(listing);
+    folder_visit(folder, note_entry, s, NULL);
 }
 
 /* A state file that cannot be read may have meant any of the steps. */

@@ -1,6 +1,5 @@
 #include "formats/saved_model/saved_model.h"
 
-#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,25 +19,28 @@ static bool find_in(path_buffer out, const char *folder, const char *version) {
     return false;
 }
 
-bool saved_model_find(path_buffer out, const char *folder) {
-    if (find_in(out, folder, ""))
-        return true;
-    DIR *listing = opendir(folder);
-    if (!listing)
-        return false;
-    long long highest = -1;
+typedef struct {
+    const char *folder;
+    char *found;
+    long long highest;
+} version_search;
+
+static thaw_status note_version(void *context, const char *path, const char *name,
+                                thaw_error *err) {
+    (void)path;
+    version_search *s = context;
     path_buffer candidate;
-    /* NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this listing. */
-    for (const struct dirent *entry; (entry = readdir(listing));) {
-        const char *name = entry->d_name;
-        long long version = name[strspn(name, "0123456789")] ? -1 : strtoll(name, NULL, 10);
-        if (version > highest && find_in(candidate, folder, name)) {
-            highest = version;
-            memcpy(out, candidate, sizeof candidate);
-        }
-    }
-    closedir(listing);
-    return highest >= 0;
+    long long version = name[strspn(name, "0123456789")] ? -1 : strtoll(name, NULL, 10);
+    if (version <= s->highest || !find_in(candidate, s->folder, name))
+        return THAW_OK;
+    s->highest = version;
+    return path_format(s->found, err, "%s", candidate);
+}
+
+bool saved_model_find(path_buffer out, const char *folder) {
+    version_search s = {folder, out, -1};
+    return find_in(out, folder, "") ||
+           (folder_visit(folder, note_version, &s, NULL) == THAW_OK && s.highest >= 0);
 }
 
 bool saved_model_looks_like(const void *head, size_t size) {

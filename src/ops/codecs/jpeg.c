@@ -7,6 +7,7 @@
 
 #include <jerror.h>
 
+#include "base/shortage.h"
 #include "ops/codecs/codecs.h"
 
 /* Real files have about ten. Each costs a pass over the image, however few bytes it has. */
@@ -28,6 +29,8 @@ static _Noreturn void give_up(j_common_ptr codec, const char *cause) {
 
 static void on_error(j_common_ptr codec) {
     char message[JMSG_LENGTH_MAX];
+    if (codec->err->msg_code == JERR_OUT_OF_MEMORY)
+        shortage_note_memory();
     codec->err->format_message(codec, message);
     give_up(codec, message);
 }

@@ -1,9 +1,11 @@
 #include <png.h>
 #include <string.h>
 
+#include "base/shortage.h"
 #include "ops/codecs/codecs.h"
 
 static void on_error(png_structp png, png_const_charp message) {
+    shortage_note_errno();
     (void)FAIL(png_get_error_ptr(png), THAW_ERROR_DATA, "the PNG image is not valid: %s", message);
     png_longjmp(png, 1);
 }

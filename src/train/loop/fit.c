@@ -16,6 +16,7 @@
 #include "base/fingerprint.h"
 #include "base/output_file.h"
 #include "base/path.h"
+#include "base/shortage.h"
 #include "base/system.h"
 #include "train/loop/events.h"
 #include "train/loop/order.h"
@@ -75,6 +76,7 @@ static thaw_status find_start(fit *f, thaw_error *err) {
     if (path)
         TRY(resume_describe_run(&f->checkpoint, err));
     TRY(trainer_start(t, f->has_checkpoint ? NULL : &t->reporter, err));
+    TRY(shortage_check(err));
     if (f->has_checkpoint) {
         TRY(resume_read(&f->at, &f->checkpoint, err));
         report_notice(&t->reporter, "going on from %s, after step %" PRIu64 " of %" PRId64, path,
@@ -91,8 +93,13 @@ static thaw_status find_start(fit *f, thaw_error *err) {
 
 /* ---- Checkpoints ---- */
 
+/* Under a watch of its own, since it may follow a shortage. */
+static thaw_status write_checkpoint(fit *f, thaw_error *err) {
+    RETURN_WATCHED(resume_write(&f->checkpoint, &f->at, err), err);
+}
+
 static thaw_status save(fit *f, thaw_error *err) {
-    TRY(resume_write(&f->checkpoint, &f->at, err));
+    TRY(write_checkpoint(f, err));
     f->has_checkpoint = true;
     f->saved_step = f->at.step;
     f->saved_at = system_seconds();
@@ -260,12 +267,16 @@ static thaw_status evaluate(thaw_evaluation **out, const fit *f, thaw_error *err
     return status;
 }
 
+static thaw_status evaluate_watched(thaw_evaluation **out, const fit *f, thaw_error *err) {
+    RETURN_WATCHED_RESULT(evaluate(out, f, err), out, evaluation_free, err);
+}
+
 /* The step is reported even if its evaluation fails, since a checkpoint may follow. */
 static thaw_status report(bool *goes_on, fit *f, thaw_fit_event event, thaw_error *err) {
     thaw_evaluation *evaluation = NULL;
     thaw_status evaluated = THAW_OK;
     if (event.ends_epoch && (f->eval_data || f->order.held_out_count > 0))
-        evaluated = evaluate(&evaluation, f, err);
+        evaluated = evaluate_watched(&evaluation, f, err);
     event.evaluation = evaluation;
     thaw_status status =
         f->events ? events_add(f->events, f->trainer->updates, &event, err) : THAW_OK;
@@ -345,7 +356,8 @@ static thaw_status check_result(fit *f, const char *path, thaw_error *err) {
     TRY(recipe_check_fit(&f->options, err));
     TRY(prepare_data(f, err));
     TRY(resume_describe_run(&f->checkpoint, err));
-    return resume_check_result(&f->checkpoint, path, err);
+    TRY(resume_check_result(&f->checkpoint, path, err));
+    return shortage_check(err);
 }
 
 thaw_status fit_check_result(thaw_trainer *t, const thaw_examples *examples,

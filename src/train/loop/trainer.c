@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/shortage.h"
 #include "base/system.h"
 #include "model/derive.h"
 #include "model/text_program.h"
@@ -122,6 +123,8 @@ thaw_status trainer_start(thaw_trainer *t, const reporter *to, thaw_error *err) 
                                 .reporter = &t->reporter};
     TRY(engine_create(&t->engine, t->model, &settings, err));
     thaw_status status = trainer_take_up_slots(t, to, err);
+    if (status == THAW_OK)
+        status = shortage_check(err);
     if (status != THAW_OK) {
         engine_free(t->engine);
         t->engine = NULL;
