@@ -10,16 +10,22 @@
 #include <unistd.h>
 
 #include "base/path.h"
+#include "base/shortage.h"
 #include "base/system.h"
 
 struct output_file {
-    int descriptor;
-    bool replace;
+    int descriptor; /* -1 if no new file is to take the place of the earlier one. */
+    bool replace, is_named;
     const reporter *reporter;
     path_buffer path;
     path_buffer temporary; /* Empty while the file has no name. */
+    path_buffer earlier;   /* Where the file that it replaces waits, or empty. */
     VEC(size_t) made; /* The folders that had to be made, outermost first, as lengths of `path`. */
 };
+
+static bool is_removal(const output_file *f) {
+    return f->descriptor < 0;
+}
 
 static thaw_status check_target(const output_file *f, thaw_error *err) {
     struct stat facts;
@@ -157,9 +163,15 @@ thaw_status output_file_write(output_file *f, const void *data, size_t size, tha
 }
 
 static thaw_status flush(const output_file *f, thaw_error *err) {
-    if (fsync(f->descriptor) != 0)
+    if (!is_removal(f) && fsync(f->descriptor) != 0)
         return FAIL_ERRNO(err, "cannot write %s", f->path);
     return check_target(f, err); /* Again: writing may have taken a while. */
+}
+
+static thaw_status flush_all(output_file *const *files, size_t count, thaw_error *err) {
+    for (size_t i = 0; i < count; i++)
+        TRY(flush(files[i], err));
+    return THAW_OK;
 }
 
 /* Only a rename can replace a file, and it needs a name to start from. */
@@ -178,27 +190,67 @@ static thaw_status take_name(output_file *f, thaw_error *err) {
     if (!*f->temporary) {
         if (system_name_file(f->descriptor, f->path))
             return THAW_OK;
+        TRY(check_target(f, err));
         TRY(take_temporary_name(f, err));
     }
     return rename(f->temporary, f->path) == 0 ? THAW_OK
                                               : FAIL_ERRNO(err, "cannot write %s", f->path);
 }
 
-/* Ends the files. If one cannot take its name, those that have taken theirs go too. */
+/* No sweep takes this name, since after a kill it is that of the only copy. */
+static thaw_status set_earlier_aside(output_file *f, thaw_error *err) {
+    path_buffer name;
+    struct stat facts;
+    if (lstat(f->path, &facts) != 0)
+        return errno == ENOENT ? THAW_OK : FAIL_ERRNO(err, "cannot replace %s", f->path);
+    unsigned attempt = 0;
+    do
+        TRY(path_format(name, err, "%s.%ld-%u.old", f->path, (long)getpid(), attempt++));
+    while (lstat(name, &facts) == 0);
+    if (rename(f->path, name) != 0)
+        return errno == ENOENT ? THAW_OK : FAIL_ERRNO(err, "cannot replace %s", f->path);
+    return path_format(f->earlier, err, "%s", name);
+}
+
+/* One rename replaces one file. Of several, all the earlier ones step aside first, so that they
+ * can come back, and so that nobody finds some of each. */
+static thaw_status name_all(output_file *const *files, size_t count, thaw_error *err) {
+    TRY(shortage_check(err));
+    TRY(flush_all(files, count, err));
+    for (size_t i = 0; i < count; i++)
+        if (files[i]->replace && (count > 1 || is_removal(files[i])))
+            TRY(set_earlier_aside(files[i], err));
+    for (size_t i = 0; i < count; i++) {
+        if (is_removal(files[i]))
+            continue;
+        TRY(take_name(files[i], err));
+        files[i]->is_named = true;
+    }
+    for (size_t i = 0; i < count; i++)
+        path_sync_name(files[i]->path);
+    return THAW_OK;
+}
+
+static void undo(const output_file *f, thaw_error *err) {
+    if (f->is_named || *f->temporary)
+        unlink(f->is_named ? f->path : f->temporary);
+    if (*f->earlier && rename(f->earlier, f->path) != 0)
+        error_append(err, "; the earlier %s is now %s", path_leaf(f->path), f->earlier);
+}
+
 static thaw_status finish_all(output_file *const *files, size_t count, thaw_status status,
                               thaw_error *err) {
-    size_t named = 0;
-    for (size_t i = 0; i < count && status == THAW_OK; i++)
-        status = flush(files[i], err);
-    while (named < count && status == THAW_OK) {
-        status = take_name(files[named], err);
-        named += status == THAW_OK;
-    }
+    if (status == THAW_OK)
+        status = name_all(files, count, err);
     for (size_t i = count; i-- > 0;) { /* A folder goes with the first file that was in it. */
-        if (status != THAW_OK && (i < named || *files[i]->temporary))
-            unlink(i < named ? files[i]->path : files[i]->temporary);
-        close(files[i]->descriptor);
-        release(files[i], status);
+        output_file *f = files[i];
+        if (status != THAW_OK)
+            undo(f, err);
+        else if (*f->earlier)
+            unlink(f->earlier);
+        if (!is_removal(f))
+            close(f->descriptor);
+        release(f, status);
     }
     return status;
 }
@@ -224,10 +276,19 @@ thaw_status output_set_put(output_set *set, const char *path, const void *data, 
     return output_file_write(f, data, size, err);
 }
 
+thaw_status output_set_remove(output_set *set, const char *path, thaw_error *err) {
+    output_file *f = calloc(1, sizeof *f);
+    if (!f || !VEC_PUSH(&set->files, f)) {
+        free(f);
+        return FAIL_MEMORY(err);
+    }
+    f->descriptor = -1;
+    f->replace = set->replace;
+    return path_format(f->path, err, "%s", path);
+}
+
 thaw_status output_set_flush(const output_set *set, thaw_error *err) {
-    for (size_t i = 0; i < set->files.count; i++)
-        TRY(flush(set->files.items[i], err));
-    return THAW_OK;
+    return flush_all(set->files.items, set->files.count, err);
 }
 
 thaw_status output_set_finish(output_set *set, thaw_status status, thaw_error *err) {

@@ -37,10 +37,14 @@ thaw_status output_set_open(output_file **out, output_set *set, const char *path
 thaw_status output_set_put(output_set *set, const char *path, const void *data, size_t size,
                            thaw_error *err);
 
+/* Has an earlier file go when the new ones appear. */
+thaw_status output_set_remove(output_set *set, const char *path, thaw_error *err);
+
 /* Waits until what has been written is on the disk. Finishing does that too. */
 thaw_status output_set_flush(const output_set *set, thaw_error *err);
 
-/* As output_file_finish(). No file takes its name until all are on the disk. */
+/* As output_file_finish(). No file takes its name until all are on the disk, and after a failure
+ * the earlier files are as they were. */
 thaw_status output_set_finish(output_set *set, thaw_status status, thaw_error *err);
 
 #endif

@@ -2,10 +2,12 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 thaw_status path_format(path_buffer out, thaw_error *err, const char *format, ...) {
     va_list arguments;
@@ -76,13 +78,30 @@ bool folder_has_file(const char *folder, const char *name) {
     return path_inside(path, folder, name, NULL) == THAW_OK && path_is_file(path);
 }
 
+void path_sync_name(const char *path) {
+    path_buffer folder;
+    if (path_parent(folder, path, NULL) != THAW_OK)
+        return;
+    int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0)
+        return;
+    fsync(descriptor);
+    close(descriptor);
+}
+
+static bool make_folder(const char *path) {
+    if (mkdir(path, 0777) != 0)
+        return errno == EEXIST && path_is_folder(path);
+    path_sync_name(path);
+    return true;
+}
+
 thaw_status path_make_folders(const char *path, thaw_error *err) {
     path_buffer partial;
     TRY(path_format(partial, err, "%s/", path));
     for (char *slash = partial; (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
-        if (!path_is_folder(partial) && mkdir(partial, 0777) != 0 &&
-            (errno != EEXIST || !path_is_folder(partial)))
+        if (!path_is_folder(partial) && !make_folder(partial))
             return FAIL_ERRNO(err, "cannot make the folder %s", partial);
         *slash = '/';
     }

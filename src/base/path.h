@@ -34,6 +34,10 @@ bool folder_has_file(const char *folder, const char *name);
 /* Makes the folder and any missing parents. */
 thaw_status path_make_folders(const char *path, thaw_error *err);
 
+/* Waits until the folder that `path` is in is on the disk, so that the name outlasts a loss of
+ * power. It cannot fail: some file systems and folders refuse, and the name is given already. */
+void path_sync_name(const char *path);
+
 typedef thaw_status (*folder_visitor)(void *context, const char *path, const char *name,
                                       thaw_error *err);
 

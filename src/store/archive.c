@@ -1,5 +1,6 @@
 #include "store/archive.h"
 
+#include "base/shortage.h"
 #include "store/archive_cache.h"
 
 typedef struct contents {
@@ -30,6 +31,7 @@ thaw_status archive_enter(path_buffer path, version_lock *lock, const char *root
     packed_folder a = {path, .reporter = to};
     if (path_is_file(path))
         a.unpack = zip_holds_folder(path) ? zip_unpack : tar_holds_folder(path) ? tar_unpack : NULL;
+    TRY(shortage_check(err));
     if (!a.unpack)
         return THAW_OK;
     path_buffer folder;

@@ -117,9 +117,10 @@ static thaw_status unpack_afresh(request *r, const version_lock *lock, thaw_erro
         return FAIL_ERRNO(err, "cannot make the folder %s", c->partial);
     unpacking u = {c->partial, r->archive->reporter, unpack_limit(r->source.size)};
     TRY(r->archive->unpack(&u, r->archive->path, err));
-    return rename(c->partial, c->files) == 0
-               ? THAW_OK
-               : FAIL_ERRNO(err, "cannot make the folder %s", c->files);
+    if (rename(c->partial, c->files) != 0)
+        return FAIL_ERRNO(err, "cannot make the folder %s", c->files);
+    path_sync_name(c->files);
+    return THAW_OK;
 }
 
 static thaw_status fail_to_start(const request *r, thaw_error *err) {

@@ -122,6 +122,7 @@ static thaw_status download_blob(hub_remote *remote, const hub_file *file, const
     if (status == THAW_OK && (fsync(d.descriptor) != 0 || rename(d.path, blob) != 0))
         status = FAIL_ERRNO(err, "cannot write %s", blob);
     close(d.descriptor);
+    path_sync_name(blob);
     return status;
 }
 

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/shortage.h"
 #include "store/remove_tree.h"
 #include "store/repository_lock.h"
 
@@ -69,8 +70,11 @@ static thaw_status work_start(work *w, const char *base, thaw_error *err) {
         claim outcome = mkdtemp(w->folder) ? work_claim(w)
                         : errno == ENOENT  ? CLAIM_LOST
                                            : CLAIM_FAILED;
-        if (outcome == CLAIM_FAILED)
-            break;
+        if (outcome == CLAIM_FAILED) {
+            made = made == THAW_OK ? FAIL_ERRNO(err, "cannot write in %s", base) : made;
+            rmdir(w->folder);
+            return made;
+        }
         if (outcome != CLAIM_LOST)
             return THAW_OK;
     }
@@ -162,8 +166,11 @@ static thaw_status publish(int64_t *version, const char *content, const char *ba
         path_buffer target;
         TRY(choose_number(version, base, name, err));
         TRY(path_format(target, err, "%s/%" PRId64, base, *version));
-        if (rename(content, target) == 0)
+        TRY(shortage_check(err));
+        if (rename(content, target) == 0) {
+            path_sync_name(target);
             return THAW_OK;
+        }
         if (errno != ENOTEMPTY && errno != EEXIST)
             return FAIL_ERRNO(err, "cannot make the folder %s", target);
     }
@@ -175,13 +182,15 @@ thaw_status repository_add(int64_t *version, const char *given, const repository
     work w;
     TRY(prepare(base, given, name, err));
     TRY(choose_number(version, base, name, err)); /* Rather than find out after a download. */
-    TRY(work_start(&w, base, err));
-    thaw_status status = path_make_folders(w.content, err);
-    if (status == THAW_OK)
-        status = fill(context, w.content, err);
-    if (status == THAW_OK)
-        status = publish(version, w.content, base, name, err);
-    work_end(&w, NULL);
+    thaw_status status = work_start(&w, base, err);
+    if (status == THAW_OK) {
+        status = path_make_folders(w.content, err);
+        if (status == THAW_OK)
+            status = fill(context, w.content, err);
+        if (status == THAW_OK)
+            status = publish(version, w.content, base, name, err);
+        work_end(&w, NULL);
+    }
     if (status != THAW_OK)
         rmdir(base);
     return status;

@@ -85,5 +85,6 @@ thaw_status unpack_entry(unpacking *u, const packed_entry *entry, thaw_error *er
         return fail_to_write(path, err);
     thaw_status status = copy_out(u, entry, descriptor, path, err);
     close(descriptor);
+    path_sync_name(path);
     return status;
 }

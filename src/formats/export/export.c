@@ -1,9 +1,7 @@
 #include "formats/export/export.h"
 
 #include <libgen.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "formats/export/job.h"
 
@@ -51,8 +49,7 @@ thaw_status export_displace(export_job *j, const char *name, thaw_error *err) {
                     "%s already exists, and would be read as part of the new model; pass --force "
                     "to remove it",
                     path);
-    const char *kept = arena_strdup(&j->memory, path);
-    return kept && VEC_PUSH(&j->leftovers, kept) ? THAW_OK : arena_fail(&j->memory, err);
+    return output_set_remove(&j->files, path, err);
 }
 
 thaw_status export_check_folder(const export_job *j, thaw_error *err) {
@@ -130,10 +127,6 @@ thaw_status export_model(const thaw_model *m, thaw_format format, const char *pa
                          const reporter *to, thaw_error *err) {
     export_job j = {.model = m, .reporter = to, .files = {replace, to}};
     thaw_status status = output_set_finish(&j.files, write_files(&j, format, path, err), err);
-    for (size_t i = 0; i < j.leftovers.count && status == THAW_OK; i++)
-        if (unlink(j.leftovers.items[i]) != 0)
-            status = FAIL_ERRNO(err, "cannot remove %s", j.leftovers.items[i]);
-    free(j.leftovers.items);
     arena_free(&j.memory);
     return status;
 }

@@ -12,7 +12,6 @@ typedef struct export_job {
     path_buffer folder;
     output_set files;
     arena memory;
-    VEC(const char *) leftovers; /* Paths to remove once the new files are there. */
 } export_job;
 
 /* In all of these, a `name` is inside the folder. None touches a file that the model came from. */

@@ -1,5 +1,6 @@
 /* Paths, reading, and output that appears whole or not at all. */
 #include <dirent.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -101,6 +102,17 @@ TEST(output_spares_a_file_that_appeared_meanwhile) {
     assert_only_output("race", "other");
 }
 
+TEST(a_set_that_cannot_name_its_last_file_brings_the_earlier_ones_back) {
+    output_set set = {.replace = true};
+    assert_ok(output_set_put(&set, scratch_text("replaced/out", "old"), "new", 3, &test_error));
+    assert_ok(output_set_remove(&set, scratch_text("removed/out", "old"), &test_error));
+    assert_ok(output_set_put(&set, scratch_path("moved/out"), "new", 3, &test_error));
+    assert_int_equal(rename(scratch_path("moved"), scratch_path("away")), 0);
+    assert_fails(output_set_finish(&set, THAW_OK, &test_error), THAW_ERROR_NOT_FOUND, "moved/out");
+    assert_only_output("replaced", "old");
+    assert_only_output("removed", "old");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_name_from_a_file_stays_in_its_folder),
@@ -110,6 +122,7 @@ int main(void) {
         cmocka_unit_test(only_a_regular_file_opens),
         cmocka_unit_test(output_replaces_a_file_only_when_told_and_whole),
         cmocka_unit_test(output_spares_a_file_that_appeared_meanwhile),
+        cmocka_unit_test(a_set_that_cannot_name_its_last_file_brings_the_earlier_ones_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
