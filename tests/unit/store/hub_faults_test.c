@@ -1,7 +1,9 @@
 /* Downloads that go wrong, and servers that refuse or misbehave. */
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "hub_fixture.h"
 
@@ -70,6 +72,21 @@ TEST(a_cancelled_download_is_resumed_by_the_next_call) {
     assert_ok(resolve(TINY));
     assert_fetched(fixture.weights);
     assert_int_equal(fixture.weights->last_start, MOCK_CUT_SIZE);
+}
+
+TEST(a_download_that_finds_no_room_is_resumed_by_the_next_call) {
+    enum { ROOM = WEIGHTS_SIZE / 2 };
+    struct rlimit before;
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &before), 0);
+    assert_true(signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){ROOM, before.rlim_max}), 0);
+    thaw_status status = resolve(TINY);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &before), 0);
+    assert_fails(status, THAW_ERROR_IO, "File too large");
+    assert_no_weights();
+    assert_ok(resolve(TINY));
+    assert_fetched(fixture.weights);
+    assert_int_equal(fixture.weights->last_start, ROOM);
 }
 
 TEST(a_leftover_is_used_only_if_it_is_right) {
@@ -171,6 +188,7 @@ int main(void) {
         HUB_TEST(a_server_that_ignores_ranges_is_read_from_the_start),
         HUB_TEST(a_download_that_gets_no_further_is_given_up),
         HUB_TEST(a_cancelled_download_is_resumed_by_the_next_call),
+        HUB_TEST(a_download_that_finds_no_room_is_resumed_by_the_next_call),
         HUB_TEST(a_leftover_is_used_only_if_it_is_right),
         HUB_TEST(wrong_bytes_never_become_a_blob),
         HUB_TEST(each_refusal_says_what_to_try),
