@@ -9,7 +9,8 @@ MAKEFLAGS += --no-print-directory
 # $(call compile,PRESET)
 compile = cmake --preset $(1) $(CMAKE_OPTIONS) && cmake --build --preset $(1) --parallel $(JOBS)
 
-.PHONY: build demo deb java spark test test-sanitized fuzz test-real bench lint clean
+.PHONY: build demo deb java spark test test-sanitized test-faults fuzz \
+        test-real bench lint clean
 .NOTPARALLEL:
 
 # Builds build/thaw and libthaw. Unlike the targets below, it installs nothing.
@@ -51,6 +52,13 @@ test-sanitized:
 	@tools/packages install build test
 	$(call compile,sanitized)
 	ctest --preset sanitized --parallel $(JOBS)
+
+# Fails every allocation, write and read in turn; `make test` takes a sample.
+test-faults:
+	@tools/packages install build test
+	cmake --preset test $(CMAKE_OPTIONS)
+	cmake --build --preset test --parallel $(JOBS) --target faults_test
+	build/tests/faults/faults_test -j $(JOBS)
 
 # libFuzzer under the same sanitizers: see tests/fuzz/README.md.
 fuzz:

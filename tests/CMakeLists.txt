@@ -18,6 +18,8 @@ foreach(listing ${unit_folders})
     add_subdirectory(${folder})
 endforeach()
 
+add_subdirectory(faults)
+
 find_program(PYTHON python3 REQUIRED)
 add_subdirectory(fuzz)
 
