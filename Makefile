@@ -9,7 +9,7 @@ MAKEFLAGS += --no-print-directory
 # $(call compile,PRESET)
 compile = cmake --preset $(1) $(CMAKE_OPTIONS) && cmake --build --preset $(1) --parallel $(JOBS)
 
-.PHONY: build demo deb java spark test test-sanitized test-faults fuzz \
+.PHONY: build demo deb java spark test test-sanitized test-threads test-faults fuzz \
         test-real bench lint clean
 .NOTPARALLEL:
 
@@ -52,6 +52,12 @@ test-sanitized:
 	@tools/packages install build test
 	$(call compile,sanitized)
 	ctest --preset sanitized --parallel $(JOBS)
+
+# Shared models and the server under ThreadSanitizer.
+test-threads:
+	@tools/packages install build test
+	$(call compile,threads)
+	ctest --preset threads --parallel $(JOBS)
 
 # Fails every allocation, write and read in turn; `make test` takes a sample.
 test-faults:

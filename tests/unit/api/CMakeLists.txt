@@ -4,6 +4,7 @@ thaw_unit_test(api record_writer)
 thaw_unit_test(api service)
 thaw_unit_test(api signatures)
 thaw_unit_test(api repository)
+thaw_unit_test(api threads)
 
 # The test brings its own locale, since few machines have this one.
 thaw_unit_test(api locale)
