@@ -8,10 +8,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import THAW, differences, thaw
+from jars import build_native_part, jar_of, maven
+from support import differences
 
 HERE = Path(__file__).resolve().parent
-BUILD = THAW.parent
 
 
 def version(jdk):
@@ -24,19 +24,6 @@ def find_newest_jdk():
         return Path(named)
     compilers = [Path(shutil.which("javac")), *Path("/usr/lib/jvm").glob("*/bin/javac")]
     return max((javac.resolve().parent.parent for javac in compilers), key=version)
-
-
-def maven(*words):
-    project = ["--file", HERE / "../../bindings/java", f"-Dthaw.build={BUILD}"]
-    subprocess.check_call(["mvn", "--batch-mode", "--quiet", *project, *words])
-
-
-@pytest.fixture(scope="module")
-def jar():
-    subprocess.check_call(["cmake", "-DTHAW_JAVA=ON", BUILD])
-    subprocess.check_call(["cmake", "--build", BUILD, "--target", "thaw_java"])
-    maven("package", "-Dmaven.test.skip", "-Dmaven.javadoc.skip")
-    return BUILD / f"bindings/java/target/thaw-{thaw('--version').stdout.split()[1]}.jar"
 
 
 @pytest.fixture(scope="module")
@@ -52,8 +39,8 @@ def jdk(request, jdk8):
 
 
 @pytest.fixture(scope="module")
-def class_path(tmp_path_factory, jdk8, jar):
-    classes = tmp_path_factory.mktemp("classes")
+def class_path(tmp_path_factory, jdk8):
+    jar, classes = jar_of("java"), tmp_path_factory.mktemp("classes")
     source = HERE / "java/RoundTrip.java"
     subprocess.check_call([jdk8 / "bin/javac", "-cp", jar, "-d", classes, source])
     return f"{jar}:{classes}"
@@ -80,9 +67,9 @@ def tensorflow(folder):
     return json.loads((folder / "tensorflow.json").read_text())
 
 
-@pytest.mark.usefixtures("jar")
 def test_java_suite(jdk):
-    maven("test", f"-Djvm={jdk}/bin/java")
+    build_native_part()
+    maven("java", "test", f"-Djvm={jdk}/bin/java")
 
 
 def test_java_writes_records_that_keras_learns_from(tensorflow):

@@ -6,10 +6,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import FIXTURES, THAW, differences, json_lines, thaw
+from jars import jar_of, maven
+from support import FIXTURES, differences, json_lines, thaw
 
 HERE = Path(__file__).resolve().parent
-ROOT, BUILD = HERE.parent.parent, THAW.parent
 JOB = HERE / "spark_job/SparkJob.java"
 MODELS = {
     "tiny": FIXTURES / "hf/classifier",
@@ -33,24 +33,10 @@ def run(*command, **options):
     subprocess.run([str(word) for word in command], check=True, **options)
 
 
-def maven(*words):
-    run("mvn", "-B", "--quiet", "--file", ROOT / "bindings", f"-Dthaw.build={BUILD}", *words)
-
-
-@pytest.fixture(scope="module")
-def jars():
-    """Built once, against the oldest Spark."""
-    run("cmake", "-S", ROOT, "-B", BUILD, "-DTHAW_JAVA=ON")
-    run("cmake", "--build", BUILD, "--target", "thaw_java")
-    maven("package", "-Dmaven.test.skip", "-Dmaven.javadoc.skip")
-    version = thaw("--version").stdout.split()[1]
-    targets = {"java": "thaw", "spark": "thaw-spark"}
-    return [f"{BUILD}/bindings/{m}/target/{name}-{version}.jar" for m, name in targets.items()]
-
-
 def install_spark(home, version):
     """As much of a distribution as the launcher asks for."""
     maven(
+        "spark",
         "compile",
         "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies",
         "-Dmaven.main.skip",
@@ -62,7 +48,8 @@ def install_spark(home, version):
     return {"SPARK_HOME": str(home), "SPARK_SCALA_VERSION": SPARKS[version]}
 
 
-def submit(folder, version, jars, *arguments):
+def submit(folder, version, *arguments):
+    jars = [jar_of("java"), jar_of("spark")]  # Built against the oldest Spark.
     env = os.environ | install_spark(folder, version) | {"SPARK_LOCAL_IP": "127.0.0.1"}
     spark, job = f"{folder}/jars/*", folder / "job"
     run("javac", "-proc:none", "-cp", ":".join([spark, *jars]), "-d", job, JOB)
@@ -79,9 +66,9 @@ def submit(folder, version, jars, *arguments):
 @pytest.mark.parametrize(
     ("model", "version"), [("tiny", "3.5.6"), ("tiny", "4.0.1"), ("distilbert", "3.5.6")]
 )
-def test_spark_gives_the_commands_answers(model, version, jars, tmp_path):
+def test_spark_gives_the_commands_answers(model, version, tmp_path):
     data, out = Path(os.environ["THAW_TEST_DATA"], "sst2/dev.tsv").resolve(), tmp_path / "out.jsonl"
-    submit(tmp_path, version, jars, MODELS[model], data, out)
+    submit(tmp_path, version, MODELS[model], data, out)
     rows = json_lines(out.read_text("utf-8"))
 
     wanted = json_lines(

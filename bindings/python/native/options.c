@@ -110,9 +110,12 @@ bool read_choice(void *options, const field *f, call *Py_UNUSED(c), PyObject *va
 static bool read_field(void *options, const field *f, call *c, PyObject *value) {
     if (!f->read(options, f, c, value))
         return false;
-    if (!f->above_zero || PyFloat_AsDouble(value) > 0)
+    if (!f->above_zero && !f->not_negative)
         return true;
-    return !PyErr_Occurred() && refuse(f, "a number above 0", value);
+    double number = PyFloat_AsDouble(value);
+    if (f->above_zero ? number > 0 : number >= 0)
+        return true;
+    return !PyErr_Occurred() && refuse(f, f->above_zero ? "a number above 0" : "0 or more", value);
 }
 
 bool options_from_python(void *options, const field *fields, call *c, PyObject *keywords) {

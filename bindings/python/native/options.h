@@ -16,6 +16,7 @@ struct field {
     size_t offset;
     field_reader *read;
     bool above_zero;            /* The library would take 0 for its default. */
+    bool not_negative;          /* The library would take -1 for its default. */
     size_t count_offset;        /* Of a list. */
     const char *const *choices; /* Names, at the places of their enum's constants. */
     size_t choice_count;
@@ -39,6 +40,7 @@ field_reader read_bool, read_int, read_long, read_unsigned, read_double, read_na
            double: read_double,                                                                    \
            const char *: read_name))
 #define POSITIVE(member) PLAIN(member), .above_zero = true
+#define NOT_NEGATIVE(member) PLAIN(member), .not_negative = true
 #define PATH(member) CUSTOM(member, read_path)
 #define NAMES(member, count) CUSTOM(member, read_names), .count_offset = offsetof(OPTIONS, count)
 #define CHOICE(member, names)                                                                      \

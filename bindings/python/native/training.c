@@ -38,9 +38,9 @@ static const char *const optimizer_names[] = {
 
 #define OPTIONS thaw_compile_options
 static const field compile_fields[] = {
-    {PLAIN(weight_decay)},
-    {PLAIN(clip_norm)},
-    {PLAIN(dropout)},
+    {NOT_NEGATIVE(weight_decay)},
+    {NOT_NEGATIVE(clip_norm)},
+    {NOT_NEGATIVE(dropout)},
     {CHOICE(task, task_names)},
     {CHOICE(loss, loss_names)},
     {CHOICE(optimizer, optimizer_names)},
@@ -73,15 +73,21 @@ static PyObject *model_compile(PyObject *Py_UNUSED(module), PyObject *args) {
 static const char *const schedule_names[] = {
     [THAW_SCHEDULE_CONSTANT] = "constant", [THAW_SCHEDULE_LINEAR] = "linear"};
 
+static bool read_opposite(void *options, const field *f, call *c, PyObject *value) {
+    bool ok = read_bool(options, f, c, value), *flag = field_place(options, f->offset);
+    *flag = !*flag;
+    return ok;
+}
+
 #define OPTIONS thaw_fit_options
 static const field fit_fields[] = {
-    {PLAIN(warmup_steps)},
+    {NOT_NEGATIVE(warmup_steps)},
     {POSITIVE(epochs)},
     {POSITIVE(steps)},
     {POSITIVE(batch_size)},
     {POSITIVE(accumulate)},
     {CHOICE(schedule, schedule_names)},
-    {PLAIN(keep_order)},
+    {"shuffle", offsetof(OPTIONS, keep_order), read_opposite},
     {CUSTOM(eval, read_examples)},
     {PLAIN(eval_split)},
     {PATH(checkpoint)},

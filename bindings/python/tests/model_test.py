@@ -82,6 +82,12 @@ def test_a_failed_load_says_why(source, options, kind, words):
     assert type(pickle.loads(pickle.dumps(caught.value))) is type(caught.value)
 
 
+@pytest.mark.parametrize("kind", [thaw.Model, thaw.Tokenizer])
+def test_a_constructor_points_to_load(kind):
+    with pytest.raises(TypeError, match=f"thaw.{kind.__name__}.load"):
+        kind(TAGGER)
+
+
 def test_a_message_gives_the_keyword_for_a_flag(tagger, tmp_path):
     path, notices = tmp_path / "a--lr --unknown", []
     tagger.save(path)

@@ -118,7 +118,9 @@ def test_a_bad_example_is_named(row):
         thaw.Examples([REVIEWS[0], row])
 
 
-@pytest.mark.parametrize("options", [{"epochs": 0}, {"batch_size": -1}, {"schedule": "cosine"}])
+@pytest.mark.parametrize(
+    "options", [{"epochs": 0}, {"batch_size": -1}, {"warmup_steps": -1}, {"schedule": "cosine"}]
+)
 def test_a_bad_option_is_not_taken_for_the_default(base, options):
     with pytest.raises(thaw.ArgumentError, match=next(iter(options))):
         base.compile().fit(REVIEWS, **options)
@@ -247,6 +249,14 @@ def test_layers_on_an_encoder(base):
         "home",
         "pet",
     ]
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8-sig", "utf_16_le", "euc_jp", "ISO_8859-1"])
+def test_an_encoding_may_be_spelled_as_in_python(base, tmp_path, encoding):
+    (tmp_path / "a.csv").write_text("text,label\nAnna,§\ndog,°\n", encoding)
+    trainer = base.compile()
+    trainer.fit(thaw.Examples.read(tmp_path / "a.csv", encoding=encoding), steps=1)
+    assert trainer.model().labels == ["§", "°"]
 
 
 def test_each_file_has_its_own_encoding(base, tmp_path):

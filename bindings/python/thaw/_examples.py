@@ -14,7 +14,7 @@ from thaw._arrays import Inputs, as_array, is_rows_of_numbers, to_tensor, to_ten
 from thaw._errors import CancelledError, DataError
 from thaw._hooks import Hooks
 from thaw._lib import native
-from thaw._options import Cancel, OnNotice, StrPath
+from thaw._options import Cancel, OnNotice, StrPath, iconv_name
 from thaw._resource import Resource
 from thaw._texts import encode_pair, split_pair
 
@@ -67,7 +67,8 @@ def _rows(x: Any) -> Iterable[Any]:
         return x  # type: ignore[no-any-return]
     header = set(getattr(x, "columns", ()))
     keys = next((keys for keys in KEYS if header.issuperset(keys)), None)
-    return np.asarray(x if keys is None else x[list(keys)])
+    rows: list[Any] = np.asarray(x if keys is None else x[list(keys)]).tolist()
+    return rows
 
 
 def _by_name(inputs: Any) -> Mapping[str, Any]:
@@ -126,14 +127,14 @@ class Examples(Resource, Sized):
     ) -> Examples:
         """Reads CSV, TSV, JSON lines, CoNLL, TFRecords or `.npz`, gzipped or not.
 
-        `encoding` is a name that iconv knows, such as "cp1252"; by default UTF-8.
+        `encoding` is a name such as "cp1252" or "latin-1"; by default UTF-8.
         Of a `.npz` with several parts, `for_evaluation` takes `x_test` and not `x_train`.
         """
         options = {
             "text_column": text_column,
             "pair_column": pair_column,
             "label_column": label_column,
-            "encoding": encoding,
+            "encoding": iconv_name(encoding),
             "limit": limit,
             "for_evaluation": for_evaluation,
         }

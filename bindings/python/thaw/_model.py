@@ -28,6 +28,7 @@ from thaw._options import (
     OnProgress,
     StrPath,
     Task,
+    iconv_name,
     parse_size,
 )
 from thaw._predictions import Prediction, make_prediction
@@ -100,14 +101,20 @@ def _only(names: Iterable[str], what: str, advice: str) -> str:
 class Model(Resource):
     """A model that never changes. Any number of threads may call it at once."""
 
-    def __init__(self, handle: Handle, settings: Settings) -> None:
-        """Use `Model.load`."""
+    _settings: Settings
+    _known_facts: dict[str, Any] | None = None
+    _last_report: Callable[[], object] | None = None
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        raise TypeError("a model comes from thaw.Model.load()")
+
+    @classmethod
+    def _of(cls, handle: Handle, settings: Settings) -> Model:
         native.model_configure(handle, {"threads": settings.threads}, settings.trace is not None)
-        self._handle = handle
-        self._settings = settings
-        self._known_facts: dict[str, Any] | None = None
-        self._last_report: Callable[[], object] | None = None
-        count_in(self)
+        model = cls.__new__(cls)
+        model._handle, model._settings = handle, settings
+        count_in(model)
+        return model
 
     @classmethod
     def load(cls, source: StrPath | BinaryFile, **options: Unpack[LoadOptions]) -> Model:
@@ -122,11 +129,13 @@ class Model(Resource):
         trace, stats = (_listener(key, rest.pop(key, None)) for key in ("trace", "stats"))
         hooks = Hooks(notice, rest.pop("cancel", None), rest.pop("progress", None))
         rest["max_memory"] = parse_size(rest.get("max_memory"))
+        for key in ("vocab_encoding", "labels_encoding"):
+            rest[key] = iconv_name(rest.get(key))
         if not isinstance(rest.get("tags"), str | None):
             rest["tags"] = ",".join(rest["tags"])
         with as_name(source, hooks) as name:
             handle = native.model_open(name, rest, hooks)
-        model = cls(handle, Settings(name, threads, notice, trace))
+        model = cls._of(handle, Settings(name, threads, notice, trace))
         if stats is not None:
             model._last_report = weakref.finalize(model, _report_stats, handle, stats)
         return model

@@ -100,6 +100,14 @@ class FitOptions(TypedDict, total=False):
     cancel: Cancel | None
 
 
+def iconv_name(encoding: str | None) -> str | None:
+    """Respells the few of Python's names that iconv lacks. The library skips any BOM."""
+    if not isinstance(encoding, str):
+        return encoding
+    name = encoding.lower().replace("_", "-").removesuffix("-sig")
+    return re.sub(r"(?<=latin)-|-(?=[bl]e$)", "", name)
+
+
 def parse_size(size: int | str | None) -> int | None:
     """Reads a str as the command reads `--max-memory`."""
     if not isinstance(size, str):

@@ -119,7 +119,7 @@ class Sequential(Resource):
             "max_memory": self._max_memory,
         }
         settings = self._settings if self._has_encoder else Settings("Sequential")
-        return Model(native.sequential_build(self._handle, options), settings)
+        return Model._of(native.sequential_build(self._handle, options), settings)
 
     def memory(self) -> Memory:
         """As `Trainer.memory`; all 0 while it has no weights."""

@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from thaw._hooks import Hooks
 from thaw._lib import native
-from thaw._options import Cancel, Casing, OnNotice, OnProgress, StrPath
+from thaw._options import Cancel, Casing, OnNotice, OnProgress, StrPath, iconv_name
 from thaw._resource import Resource
 from thaw._sources import BinaryFile, as_name
 from thaw._texts import Offsets, encode_pair, split_pair
-
-if TYPE_CHECKING:
-    from thaw._lib._native import Handle
 
 
 @dataclass(frozen=True)
@@ -32,9 +28,8 @@ class Tokens:
 class Tokenizer(Resource):
     """Any number of threads may use one."""
 
-    def __init__(self, handle: Handle) -> None:
-        """Use `Tokenizer.load`."""
-        self._handle = handle
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        raise TypeError("a tokenizer comes from thaw.Tokenizer.load()")
 
     @classmethod
     def load(
@@ -53,14 +48,16 @@ class Tokenizer(Resource):
         """Opens a vocabulary file, or a model's tokenizer without fetching its weights."""
         options = {
             "vocab": vocab,
-            "vocab_encoding": vocab_encoding,
+            "vocab_encoding": iconv_name(vocab_encoding),
             "casing": casing,
             "base": base,
             "repository": repository,
         }
         hooks = Hooks(notice, cancel, progress)
+        tokenizer = cls.__new__(cls)
         with as_name(source, hooks) as name:
-            return cls(native.tokenizer_open(name, options, hooks))
+            tokenizer._handle = native.tokenizer_open(name, options, hooks)
+        return tokenizer
 
     def tokenize(self, text: str, pair: str | None = None) -> Tokens:
         """Splits the whole text, however long."""

@@ -85,13 +85,11 @@ class Trainer(Resource):
     def _gather(
         self, x: Data, y: Iterable[Any] | None, options: FitOptions
     ) -> tuple[Examples, dict[str, Any]]:
-        """A fit's examples, and its options as the library names them."""
+        """A fit's examples, and its options as the extension takes them."""
         rest: dict[str, Any] = dict(options)
         rest.pop("callback", None)
         notice, cancel = self._settings.notice, rest.pop("cancel", None)
         examples = as_examples(x, y, notice, cancel)
-        if (shuffle := rest.pop("shuffle", None)) is not None:
-            rest["keep_order"] = not shuffle
         if rest.get("eval") is not None:
             rest["eval"] = as_held_out(rest["eval"], notice, cancel)._handle
         return examples, rest
@@ -102,7 +100,7 @@ class Trainer(Resource):
 
     def model(self) -> Model:
         """A copy with the weights as they are now. A fit's callback may ask for it."""
-        return Model(native.trainer_model(self._handle, self._settings.hooks()), self._settings)
+        return Model._of(native.trainer_model(self._handle, self._settings.hooks()), self._settings)
 
     def save(
         self,
