@@ -11,6 +11,7 @@ commands:
   strip      stripping a checkpoint; likewise
   serve      the server under wrk, beside `thaw predict`; likewise
   bindings   what Java and Python add to a call; likewise
+  scaling    CPU time and memory at a usual size and at ten times that; likewise
 
 A run replaces the saved figures that it measures again, and reports on all.
 """

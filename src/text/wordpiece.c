@@ -110,7 +110,7 @@ static thaw_status check_text(const char *text, size_t size, const char *which, 
     if (!text && size > 0)
         return FAIL(err, THAW_ERROR_ARGUMENT, "%s is NULL, but its size is %zu", which, size);
     if (size > MAX_TEXT_SIZE)
-        return FAIL(err, THAW_ERROR_DATA, "%s is 2 GB or more; divide it", which);
+        return FAIL(err, THAW_ERROR_DATA, "%s is 2 GiB or more; divide it", which);
     size_t valid = utf8_valid_size(text, size);
     if (valid < size)
         return FAIL(err, THAW_ERROR_DATA, "%s is not UTF-8 at byte %zu (0x%02x); convert it", which,

@@ -1,6 +1,7 @@
 """Writes TensorFlow GraphDefs with the standard library. A graph is its nodes and functions, joined
 as bytes."""
 
+import io
 import struct
 
 FLOAT, INT32, BOOL = 1, 3, 10
@@ -21,6 +22,18 @@ def field(number, value):
         return varint(number << 3) + varint(value)
     content = value.encode() if isinstance(value, str) else value
     return head(number, len(content)) + content
+
+
+def parts(message):
+    """The numbers and contents of a message's fields, none of which may be a number."""
+    stream = io.BytesIO(message)
+
+    def read_varint():
+        byte = stream.read(1)[0]
+        return byte if byte < 128 else byte & 127 | read_varint() << 7
+
+    while stream.tell() < len(message):
+        yield read_varint() >> 3, stream.read(read_varint())
 
 
 def shape(sizes):

@@ -117,6 +117,26 @@ def nested_conds(depth, op="Neg", **attrs):
     return graph + node("y", "Identity", inner)
 
 
+def nested_loops(depth):
+    """TensorFlow 1's form. While x is negative, each runs the next; the last negates it."""
+    graph, x = placeholder("x", []), "x"
+    for level in range(depth):
+        enter, merge, test, go_on, switch = (f"{part}{level}" for part in "emtgs")
+        graph += node(enter, "Enter", x, frame_name=field(2, f"loop{level}"))
+        graph += node(merge, "Merge", enter, f"n{level}")
+        graph += node(f"z{level}", "Const", f"^{merge}", **tensor([0.0]))
+        graph += node(test, "Less", merge, f"z{level}") + node(go_on, "LoopCond", test)
+        graph += node(switch, "Switch", merge, go_on)
+        x = f"{switch}:1"
+    graph += node("flip", "Neg", x)
+    for level in range(depth):
+        inner = f"out{level + 1}" if level + 1 < depth else "flip"
+        graph += node(f"n{level}", "NextIteration", inner) + node(
+            f"out{level}", "Exit", f"s{level}"
+        )
+    return graph + node("y", "Identity", "out0")
+
+
 def forking_ifs(depth):
     """Both branches of each If are the function below."""
     graph = function("f0", ["p", "a"], [], ["a"])
@@ -158,6 +178,11 @@ class GraphTest(CappedTest):
         most = limit("branches and loops within each other")
         self.assert_gives([-2.0], nested_conds(most), x=[2.0], p=True)
         self.assert_stops(f"at most {most} deep", nested_conds(most + 1), x=[2.0], p=True)
+
+    def test_nested_loops(self):
+        most = limit("branches and loops within each other")
+        self.assert_gives(2.0, nested_loops(most), x=-2.0)
+        self.assert_stops(f"at most {most} deep", nested_loops(most + 1), x=-2.0)
 
     def test_nested_calls(self):
         most = limit("function calls within each other")
@@ -334,7 +359,30 @@ class ModelTest(CappedTest):
         self.assertTrue(json.loads(self.capped("inspect", *model, "--json").stdout)["packed_rows"])
         config = model[0] / "config.json"
         config.write_text(config.read_text().replace('layers": 200', f'layers": {most + 1}'))
-        self.assert_refused("num_hidden_layers", "predict", *model, "Anna")
+        self.assert_refused(f"layers is more than the limit of {most}", "predict", *model, "Anna")
+
+    def test_a_keras_config(self):
+        most = limit("a Keras config")
+        path = self.scratch / "model.keras"
+        with zipfile.ZipFile(path, "w") as archive:
+            for name in ("metadata.json", "model.weights.h5", "config.json"):
+                archive.writestr(name, "{}")
+            archive.filelist[-1].file_size = most + 1
+        self.assert_refused(f"config.json has more than {most} bytes", "inspect", path)
+
+    def test_threads(self):
+        most = limit("threads of a session")
+        self.assert_refused(f"from 1 to {most}", "predict", TAGGER, "a", "--threads", most + 1)
+
+    def test_open_sizes_of_an_export(self):
+        most = limit("open sizes of the inputs")
+        for count in (most, most + 1):
+            names = [f"x{index}" for index in range(count)]
+            graph = b"".join(map(placeholder, names)) + node("y", "AddN", *names)
+            words = [self.write("a.pb", graph), "--to", "saved-model"]
+            out = self.scratch / f"out-{count}"
+            done = self.capped("convert", *words, "-o", out, status=count - most)
+        self.assertIn(f"more than {most} open sizes", done.stderr)
 
 
 class ArchiveTest(CappedTest):

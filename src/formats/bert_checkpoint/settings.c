@@ -25,7 +25,7 @@ bool measure_encoder(bert_importer *im) {
     sizes[BERT_SEGMENTS] = size_of_axis(find_table(im, n->segments), 2, 0);
     sizes[BERT_INNER_WIDTH] = size_of_axis(find_matrix(im, 0, n->expand), 2, 1);
     sizes[BERT_HEADS] = size_of_axis(find_matrix(im, 0, n->query), 3, 1);
-    while (sizes[BERT_LAYERS] < BERT_MAX_LAYERS && find_matrix(im, sizes[BERT_LAYERS], n->query))
+    while (find_matrix(im, sizes[BERT_LAYERS], n->query))
         sizes[BERT_LAYERS]++;
     return sizes[BERT_WORDS] > 0 && sizes[BERT_WIDTH] > 0 && sizes[BERT_POSITIONS] > 0 &&
            sizes[BERT_LAYERS] > 0;

@@ -139,7 +139,8 @@ static thaw_status read_sizes(hf_config *c, bool has_defaults, thaw_error *err) 
             TRY(hf_settings_size(&c->bert.sizes[i], &c->file, f->sizes[i].key, err));
     }
     if (c->bert.sizes[BERT_LAYERS] > BERT_MAX_LAYERS)
-        return refuse_setting(&c->file, f->sizes[BERT_LAYERS].key, err);
+        return FAIL(err, THAW_ERROR_UNSUPPORTED, "%s: %s is more than the limit of %d",
+                    c->file.path, f->sizes[BERT_LAYERS].key, BERT_MAX_LAYERS);
     if (c->bert.sizes[BERT_HEADS] && c->bert.sizes[BERT_WIDTH] % c->bert.sizes[BERT_HEADS] != 0)
         return FAIL(err, THAW_ERROR_MODEL, "%s: %s, %" PRId64 ", is not a multiple of %s, %" PRId64,
                     c->file.path, f->sizes[BERT_WIDTH].key, c->bert.sizes[BERT_WIDTH],

@@ -148,6 +148,8 @@ TEST(a_pair_outlives_its_tokenizer_and_prints_as_json) {
     thaw_tokens *tokens;
     assert_fails(tokens_make(&tokens, t, &(thaw_text){"a", 1, "a\xe9", 2}, &test_error),
                  THAW_ERROR_DATA, "the second text is not UTF-8 at byte 2");
+    assert_fails(tokens_make(&tokens, t, &(thaw_text){"a", (size_t)1 << 31}, &test_error),
+                 THAW_ERROR_DATA, "the text is 2 GiB or more");
     assert_ok(tokens_make(&tokens, t, &(thaw_text){"中", 3, "\0a", 2}, &test_error));
     tokenizer_free(t);
     assert_int_equal(tokens->items[2].shown.segment, 0);
