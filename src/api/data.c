@@ -70,7 +70,7 @@ thaw_status thaw_tensors_json(char **out, const thaw_tensors *set, thaw_error *e
     REQUIRE_OUT(out, err);
     REQUIRE(set, err);
     buffer json = {0};
-    tensors_put_json(&json, set);
+    TRY(tensors_put_json(&json, set, err));
     return buffer_finish(out, &json, err);
 }
 

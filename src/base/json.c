@@ -194,6 +194,10 @@ static void put_number(buffer *out, double number, bool single) {
         buffer_puts(out, isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity");
         return;
     }
+    if (number == 0) { /* Padding makes these by the million. */
+        buffer_puts(out, signbit(number) ? "-0.0" : "0.0");
+        return;
+    }
     char printed[48];
     int most = single ? 9 : 17;
     for (int digits = most - 2; digits <= most; digits++) {

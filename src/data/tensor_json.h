@@ -14,9 +14,8 @@ thaw_status tensors_parse_json(thaw_tensors *into, const char *text, size_t size
 thaw_status tensor_set_base64(thaw_tensor *t, size_t index, const char *text, size_t size,
                               thaw_error *err);
 
-void tensors_put_json(buffer *out, const thaw_tensors *set);
-
-/* Fails, writing nothing, if the options name a part that the tensor lacks. */
+/* These write nothing if they fail. */
+thaw_status tensors_put_json(buffer *out, const thaw_tensors *set, thaw_error *err);
 thaw_status tensor_put_json(buffer *out, const tensor *t, const thaw_json_options *options,
                             thaw_error *err);
 

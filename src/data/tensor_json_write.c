@@ -6,6 +6,9 @@
 #include "base/utf8.h"
 #include "data/base64.h"
 
+/* A tensor with no elements takes no memory, however long its other axes are. */
+enum { MAX_EMPTY_LISTS = 1 << 20 };
+
 static void put_bytes(buffer *out, byte_string s, bool base64) {
     if (!base64 && utf8_valid_size(s.data, s.size) == s.size) {
         json_put_string(out, s.data, s.size);
@@ -46,8 +49,18 @@ static void put_nested(buffer *out, const tensor *t, int axis, size_t index, boo
     buffer_puts(out, "]");
 }
 
+static thaw_status check_empty_lists(const tensor *t, thaw_error *err) {
+    for (int axis = 0; axis < t->shape.rank; axis++)
+        if (t->shape.dims[axis] == 0 && shape_span(&t->shape, 0, axis) > MAX_EMPTY_LISTS)
+            return FAIL(err, THAW_ERROR_DATA,
+                        "as JSON, a tensor of the shape %s would be more than %d empty lists",
+                        shape_text(&t->shape).text, MAX_EMPTY_LISTS);
+    return THAW_OK;
+}
+
 thaw_status tensor_put_json(buffer *out, const tensor *t, const thaw_json_options *options,
                             thaw_error *err) {
+    TRY(check_empty_lists(t, err));
     size_t index = 0;
     for (int axis = 0; axis < options->index_count; axis++) {
         if (axis == t->shape.rank || options->index[axis] < 0 ||
@@ -60,7 +73,9 @@ thaw_status tensor_put_json(buffer *out, const tensor *t, const thaw_json_option
     return THAW_OK;
 }
 
-void tensors_put_json(buffer *out, const thaw_tensors *set) {
+thaw_status tensors_put_json(buffer *out, const thaw_tensors *set, thaw_error *err) {
+    for (size_t i = 0; i < set->entries.count; i++)
+        TRY(check_empty_lists(&set->entries.items[i].tensor->view, err));
     buffer_puts(out, "{");
     for (size_t i = 0; i < set->entries.count; i++) {
         buffer_puts(out, i ? ", " : "");
@@ -69,4 +84,5 @@ void tensors_put_json(buffer *out, const thaw_tensors *set) {
         put_nested(out, &set->entries.items[i].tensor->view, 0, 0, false);
     }
     buffer_puts(out, "}");
+    return THAW_OK;
 }

@@ -11,6 +11,10 @@
 /* In all the loops of one run, so that one that never ends is an error and not a hang. */
 enum { MAX_LOOP_TURNS = 5000000 };
 
+/* A tensor may have the first number of elements, and the second for each of the inputs and the
+ * weights. One changed byte in a padding or a count of copies can ask for gigabytes. */
+enum { FREE_ELEMENTS = 1 << 25, MOST_GROWTH = 1000 };
+
 /* A routine that is running, and its part of the executor's stacks. */
 typedef struct {
     const routine *routine;
@@ -76,6 +80,23 @@ static thaw_status lay_out_buffers(executor *e, const program *p, thaw_error *er
     return THAW_OK;
 }
 
+/* A string counts by its bytes, since it may be a whole image. */
+static size_t elements_in(const tensor *t) {
+    size_t count = tensor_count(t), total = count;
+    for (size_t i = 0; t->dtype == THAW_STRING && i < count; i++)
+        total = size_add(total, ((const byte_string *)t->data)[i].size);
+    return total;
+}
+
+static size_t most_elements(const program *p, const tensor *inputs) {
+    size_t given = 0;
+    for (size_t i = 0; i < p->graph.inputs.count; i++)
+        given = size_add(given, elements_in(&inputs[i]));
+    for (size_t i = 0; i < p->weights.count; i++)
+        given = size_add(given, shape_count(&p->weights.items[i]->source->shape));
+    return size_add(FREE_ELEMENTS, size_mul(given, MOST_GROWTH));
+}
+
 thaw_status executor_bind(size_t *need, executor *e, const program *p, const tensor *inputs,
                           thaw_error *err) {
     if (!make_room(e, p))
@@ -86,6 +107,7 @@ thaw_status executor_bind(size_t *need, executor *e, const program *p, const ten
         for (int axis = 0; axis < input->type.rank; axis++)
             e->symbols[input->type.dims[axis].symbols[0]] = inputs[i].shape.dims[axis];
     }
+    e->most_elements = e->limits_growth ? most_elements(p, inputs) : SIZE_MAX;
     program_buffer_sizes(e->buffer_sizes.items, p, e->symbols);
     e->block_need = executor_block_bytes(e->buffer_sizes.items, p->buffer_count);
     *need = 0;
@@ -134,6 +156,16 @@ static size_t buffer_of(const frame *f, const value *v) {
     return f->first_buffer + f->routine->buffer_of[v->id];
 }
 
+static thaw_status check_growth(const executor *e, const tensor *t, thaw_error *err) {
+    if (tensor_count(t) <= e->most_elements)
+        return THAW_OK;
+    return FAIL(err, THAW_ERROR_MEMORY,
+                "a result of the shape %s is out of proportion to the inputs and the weights, "
+                "which allow %zu elements; the model may be damaged. To run it all the same, set "
+                "--max-memory",
+                shape_text(&t->shape).text, e->most_elements);
+}
+
 static thaw_status prepare_outputs(executor *e, const frame *f, const op_call *c) {
     const node *n = c->node;
     tensor_type *types = e->types.items + n->input_count;
@@ -152,6 +184,7 @@ static thaw_status prepare_outputs(executor *e, const frame *f, const op_call *c
             c->out[i].data = c->in[0]->data;
         else
             TRY(place(e, &c->out[i], buffer_of(f, &n->outputs[i]), c->err));
+        TRY(check_growth(e, &c->out[i], c->err));
     }
     return THAW_OK;
 }

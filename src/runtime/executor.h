@@ -13,15 +13,16 @@ typedef struct run_buffer {
     bool apart; /* It has outgrown its part of the block, and has memory of its own. */
 } run_buffer;
 
-/* Set `on`, `workspace.meter` and any `reporter` and `trace`; the rest starts as zeros. */
+/* Set `on`, `workspace.meter` and any of the next three; the rest starts as zeros. */
 typedef struct executor {
     compute on;
     op_workspace workspace;
     const reporter *reporter; /* Polled before each op. */
     thaw_trace_fn trace;      /* It is passed the reporter's `user`. */
+    bool limits_growth;       /* Refuses a tensor out of all proportion to inputs and weights. */
 
     int64_t symbols[MAX_SYMBOLS];
-    size_t loop_turns;
+    size_t loop_turns, most_elements;
     VEC(tensor) tensors; /* By value id, for each routine that is running. */
     VEC(run_buffer) buffers;
     VEC(size_t) buffer_sizes;

@@ -259,6 +259,24 @@ class GraphTest(CappedTest):
         self.assert_stops("container has", ends + one + node("y", "Range", "zero", "end", "one"))
         self.assert_stops("container has", constant("y", [1.0], [side, side]))
 
+    def test_a_tensor_out_of_proportion(self):
+        most = limit("elements of a tensor that a run makes") + 1000 * 3
+        graph = placeholder("size", [1], INT32) + placeholder("x", [], BOOL)
+        graph += placeholder("at", [], INT32) + node("many", "Fill", "size", "x")
+        graph += node("y", "Gather", "many", "at")
+        self.assert_gives(True, graph, size=[most], x=True, at=0)
+        words = self.words_to_run(graph, size=[most + 1], x=True, at=0)
+        self.assert_refused(f"allow {most} elements", *words)
+        self.assertIn("true", self.capped(*words, "--max-memory", "100M").stdout)
+
+    def test_empty_lists(self):
+        most = limit("empty lists in a tensor's JSON")
+        graph = placeholder("sizes", [2], INT32) + constant("one", [1.0])
+        graph += node("y", "Fill", "sizes", "one")
+        self.assert_gives([], graph, sizes=[0, 2**31 - 1])
+        self.assert_gives([[]] * most, graph, sizes=[most, 0])
+        self.assert_stops(f"more than {most} empty lists", graph, sizes=[most + 1, 0])
+
     def test_constants_that_list_few_of_their_elements(self):
         most = limit("elements that a file's constants leave out")
         halves = [constant(name, [1, 2], [most // 2 + 2]) for name in "ab"]
