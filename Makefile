@@ -9,7 +9,7 @@ MAKEFLAGS += --no-print-directory
 # $(call compile,PRESET)
 compile = cmake --preset $(1) $(CMAKE_OPTIONS) && cmake --build --preset $(1) --parallel $(JOBS)
 
-.PHONY: build demo deb java spark test test-sanitized test-threads test-faults fuzz \
+.PHONY: build demo deb java spark test test-sanitized test-threads test-faults fuzz coverage \
         test-real bench lint clean
 .NOTPARALLEL:
 
@@ -71,6 +71,14 @@ fuzz:
 	@tools/packages install build fuzz
 	$(call compile,fuzz)
 	tests/fuzz/run build/fuzz --jobs $(JOBS) --seconds $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+# Fails unless the C and command tests run 90% of the lines under src/. Needs gcc.
+coverage:
+	@tools/packages install build test
+	$(call compile,coverage)
+	find build/coverage -name '*.gcda' -delete
+	ctest --preset coverage --parallel $(JOBS)
+	python3 tools/line_coverage.py build/coverage
 
 # Real models against transformers and TensorFlow. Downloads several gigabytes.
 test-real: build java

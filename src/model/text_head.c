@@ -126,9 +126,22 @@ static bool is_vectors(const head_search *s, const text_head *h) {
     return h->width == hidden_width(s) || (may_be && ends_as_vectors(s, h));
 }
 
+/* An output that was chosen for embedding is taken as it is, whatever it looks like. */
+static text_head read_chosen_vectors(const head_search *s, value *output) {
+    bool normalised = false;
+    value *unshaped = skip_to_logits(output, &normalised);
+    if (!dtype_is_float(output->type.dtype))
+        return (text_head){0};
+    text_head h = describe(s, normalised ? output : unshaped);
+    h.task = h.width > 0 ? THAW_TASK_EMBED : THAW_TASK_AUTO;
+    return h;
+}
+
 /* What an output is the head for; THAW_TASK_EMBED if it is vectors, THAW_TASK_AUTO if nothing. */
 static text_head read_output(const head_search *s, size_t index) {
     value *output = s->b->graph->outputs.items[index];
+    if (s->model->text.scores == SCORES_VECTORS)
+        return read_chosen_vectors(s, output);
     bool normalised = false;
     text_head h = describe(s, skip_to_logits(output, &normalised));
     if (h.width == 0)
@@ -263,7 +276,8 @@ static thaw_status find_vectors(text_head *out, const head_search *s, thaw_error
                           s->ports->items[i].name);
         return THAW_OK;
     }
-    vectors = vectors ? vectors : find_token_vectors(s);
+    if (!vectors && (s->model->text.scores != SCORES_VECTORS || pooling != THAW_POOLING_AUTO))
+        vectors = find_token_vectors(s);
     if (!vectors)
         return refuse(s, "the model gives no vectors or scores for tokens or for texts",
                       "Name a tensor with --output NAME, or use `thaw run`.", err);

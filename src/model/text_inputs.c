@@ -12,13 +12,19 @@ const char *input_role_name(input_role role) {
     return names[role];
 }
 
+/* TensorFlow 2 starts a signature's placeholders with this, and a frozen graph keeps it. */
+static const char signature_prefix[] = "serving_default_";
+
 /* Whether the last part of `name`, in lower case and without anything but its letters, is one of
  * the space-separated `spellings`: "bert/Input-Token_1" is "inputtoken". */
 static bool is_spelt(const char *name, const char *spellings) {
     const char *slash = strrchr(name, '/');
+    const char *c = slash ? slash + 1 : name;
+    if (strncmp(c, signature_prefix, strlen(signature_prefix)) == 0)
+        c += strlen(signature_prefix);
     char word[40] = " ";
     size_t size = 1;
-    for (const char *c = slash ? slash + 1 : name; *c && size + 2 < sizeof word; c++)
+    for (; *c && size + 2 < sizeof word; c++)
         if ((*c | 0x20) >= 'a' && (*c | 0x20) <= 'z')
             word[size++] = (char)(*c | 0x20);
     word[size] = ' ';

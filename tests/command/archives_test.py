@@ -2,16 +2,14 @@
 
 import fcntl
 import io
-import resource
 import shutil
-import signal
 import subprocess
 import tarfile
 import unittest
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
-from support import FIXTURES, THAW, CommandTest, thaw
+from support import FIXTURES, THAW, CommandTest, small_disk, thaw
 
 MODEL = FIXTURES / "hf/tagger"
 TEXT = "Anna lives in Paris"
@@ -156,12 +154,8 @@ class ArchivesTest(CommandTest):
                 self.assert_refused("damaged or cut short")
 
     def test_a_full_disk_leaves_nothing(self):
-        def limit_files():
-            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-            resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192))
-
         self.zip(files_of(MODEL))
-        options = {"env": self.env, "capture_output": True, "text": True, "preexec_fn": limit_files}
+        options = {"text": True, **small_disk(8192, self.env)}
         done = subprocess.run([THAW, "inspect", self.archive], check=False, **options)
         self.assertEqual(done.returncode, 1)
         self.assertRegex(done.stderr, "cannot write .*make room")

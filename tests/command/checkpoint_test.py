@@ -1,15 +1,13 @@
 """Opening TensorFlow's checkpoints, and stripping them."""
 
 import json
-import resource
 import shutil
-import signal
 import struct
 import subprocess
 import unittest
 
 from graph_defs import varint
-from support import FIXTURES, THAW, CommandTest, thaw
+from support import FIXTURES, THAW, CommandTest, small_disk, thaw
 
 CHECKPOINTS = FIXTURES / "checkpoints"
 NAMES = sorted(path.name.split(".")[0] for path in CHECKPOINTS.glob("*.tensors.json"))
@@ -155,13 +153,8 @@ class DamageTest(CheckpointCase):
 
     def test_full_disk(self):
         for name, most in (("columns", 300), ("sharded", 2000), ("saved_model", 2000)):
-
-            def limit(most=most):
-                signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-                resource.setrlimit(resource.RLIMIT_FSIZE, (most, most))
-
             command = [THAW, "strip", CHECKPOINTS / name, "-o", self.scratch / "new/model"]
-            done = subprocess.run(command, preexec_fn=limit, capture_output=True, check=False)
+            done = subprocess.run(command, check=False, **small_disk(most))
             self.assertEqual(done.returncode, 1, name)
             self.assertIn(b"cannot write", done.stderr)
             self.assertEqual(list(self.scratch.iterdir()), [])

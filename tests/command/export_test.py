@@ -1,14 +1,12 @@
 """What `convert --to` writes gives the source's answers when thaw opens it again."""
 
 import json
-import resource
 import shutil
-import signal
 import struct
 import subprocess
 import unittest
 
-from support import FIXTURES, THAW, CommandTest, json_lines, thaw
+from support import FIXTURES, THAW, CommandTest, json_lines, small_disk, thaw
 
 FORMATS = ("safetensors", "checkpoint", "saved-model")
 BERTS = {
@@ -185,6 +183,11 @@ class RefusalTest(ExportTest):
         words = [source, "--output", inner, "-o", self.scratch / "out", "--to", "safetensors"]
         self.assertIn("is not a pooler", thaw("convert", *words, status=1).stderr)
 
+    def test_a_head_that_was_chosen_for_its_vectors_is_not_dropped(self):
+        words = ("--output", "logits", "--pooling", "mean", "--to", "safetensors")
+        done = thaw("convert", TAGGER, *words, "-o", self.scratch / "out", status=1)
+        self.assertIn("only as a head", done.stderr)
+
     def test_files_are_replaced_only_with_force(self):
         for to in FORMATS:
             with self.subTest(to):
@@ -221,13 +224,9 @@ class RefusalTest(ExportTest):
             self.assertFalse((self.scratch / "new").exists())
 
     def test_a_full_disk_leaves_nothing(self):
-        def limit_files():
-            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-            resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192))
-
         for to in FORMATS:
             command = [THAW, "convert", TAGGER, "-o", self.scratch / "new" / "out", "--to", to]
-            done = subprocess.run(command, preexec_fn=limit_files, capture_output=True, check=False)
+            done = subprocess.run(command, check=False, **small_disk(8192))
             self.assertEqual(done.returncode, 1)
             self.assertIn(b"cannot write", done.stderr)
             self.assertEqual(list(self.scratch.iterdir()), [])

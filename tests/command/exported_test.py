@@ -46,6 +46,27 @@ class ExportedTest(CommandTest):
                 wanted = {"embedding": self.run_graph(output)[0]}
                 self.assert_agrees(json_lines(self.predict(output).stdout), [wanted])
 
+    def test_an_output_that_is_named_for_embedding_is_taken_as_it_is(self):
+        tokens = self.run_graph("tags/BiasAdd")[0][: len(self.ids)]
+        for output, words, wanted in [
+            (
+                "dense/BiasAdd",
+                ("--task", "embed"),
+                {"embedding": self.run_graph("dense/BiasAdd")[0]},
+            ),
+            ("Softmax", ("--task", "embed"), {"embedding": self.run_graph("squeezed")}),
+            ("tags/BiasAdd", ("--pooling", "none"), {"embeddings": tokens}),
+        ]:
+            with self.subTest(output):
+                self.assert_agrees(json_lines(self.predict(output, *words).stdout), [wanted])
+                for to in ("thaw", "saved-model"):
+                    out = self.scratch / f"{output}.{to}"
+                    thaw(
+                        "convert", GRAPH, *VOCAB, "--output", output, *words, "--to", to, "-o", out
+                    )
+                    done = thaw("predict", out, "--json", TEXT)
+                    self.assert_agrees(json_lines(done.stdout), [wanted])
+
     def test_a_mean_leaves_out_padding_though_no_input_is_a_mask(self):
         output = "bert/embeddings/LayerNorm/batchnorm/add_1"
         # Under a name for labels, the mask is no longer taken for one.

@@ -2,13 +2,12 @@
 
 import json
 import os
-import resource
 import shutil
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-from support import FIXTURES, THAW, CommandTest, json_lines, thaw
+from support import FIXTURES, THAW, CommandTest, json_lines, small_disk, thaw
 
 TAGGER = FIXTURES / "hf/tagger"
 CLASSIFIER = FIXTURES / "hf/classifier"
@@ -305,9 +304,8 @@ class AddTest(RepositoryTest):
     def test_a_failed_write_leaves_nothing(self):
         done = subprocess.run(
             [THAW, "models", "add", "m", TAGGER, "--repository", self.root],
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
-            capture_output=True,
             check=False,
+            **small_disk(4096),
         )
         self.assertEqual((done.returncode, tree(self.root)), (1, []))
         self.assertIn(b"cannot write", done.stderr)

@@ -4,6 +4,7 @@ import atexit
 import json
 import math
 import os
+import resource
 import subprocess
 import tempfile
 import unittest
@@ -69,6 +70,17 @@ def thaw(*words, status=0, stdin="", env=None, cwd=None, timeout=120):
         shown = " ".join(command)
         raise AssertionError(f"{shown:.300}: exit {done.returncode}, not {status}\n{done.stderr}")
     return done
+
+
+def small_disk(most, env=None):
+    """Options for `subprocess.run` under which no file can grow past `most` bytes."""
+    # The limit would cut short the counts of `make coverage` too, so this process keeps none.
+    uncounted = {"GCOV_PREFIX": os.devnull, "GCOV_ERROR_FILE": os.devnull}
+    return {
+        "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most, most)),
+        "env": {**(env or os.environ), **uncounted},
+        "capture_output": True,
+    }
 
 
 class CommandTest(unittest.TestCase):

@@ -260,6 +260,9 @@ static thaw_status choose_head(const search *s) {
     }
     if (!kept && had_head && task != THAW_TASK_EMBED)
         return FAIL(s->err, THAW_ERROR_MODEL, "the model's head is for another task");
+    if (had_head && s->text->scores == SCORES_VECTORS)
+        return FAIL(s->err, THAW_ERROR_UNSUPPORTED,
+                    "the vectors come from a layer that the format could hold only as a head");
     if (!h->classifier.matrix)
         h->pre_classifier = (anatomy_dense){0};
     if (kept)

@@ -1,3 +1,4 @@
+#define _GNU_SOURCE
 #include "base/pool.h"
 
 #include <dirent.h>
@@ -119,6 +120,19 @@ TEST(idle_workers_sleep_and_wake_for_the_next_job) {
     hold_meeting();
 }
 
+static cpu_set_t cores_at_start, cores_of_seat[3];
+
+static void note_cores(void *arrived, size_t index, int seat) {
+    meet(arrived, index, seat);
+    sched_getaffinity(0, sizeof(cpu_set_t), &cores_of_seat[seat]);
+}
+
+TEST(no_thread_is_pinned) {
+    pool_run(3, 3, note_cores, &(atomic_int){0});
+    for (size_t i = 0; i < COUNT_OF(cores_of_seat); i++)
+        assert_true(CPU_EQUAL(&cores_of_seat[i], &cores_at_start));
+}
+
 static void halve_smallest(void *results, size_t index, int seat) {
     (void)seat;
     volatile float smallest = FLT_MIN;
@@ -139,7 +153,9 @@ int main(void) {
         cmocka_unit_test(many_callers_each_get_their_tasks_done_once),
         cmocka_unit_test(a_forked_child_gets_workers_of_its_own),
         cmocka_unit_test(idle_workers_sleep_and_wake_for_the_next_job),
+        cmocka_unit_test(no_thread_is_pinned),
         cmocka_unit_test(denormals_are_flushed_in_tasks_but_not_for_the_caller),
     };
+    sched_getaffinity(0, sizeof cores_at_start, &cores_at_start);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

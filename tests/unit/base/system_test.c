@@ -1,4 +1,7 @@
+#define _GNU_SOURCE
 #include "base/system.h"
+
+#include <sched.h>
 
 #include "support/support.h"
 
@@ -43,12 +46,24 @@ TEST(the_tightest_limit_on_memory_counts_in_either_version) {
     assert_int_equal(system_cgroup_memory(scratch_path("m"), "/old/hidden"), 536870912);
 }
 
+TEST(the_cpu_set_bounds_the_cores) {
+    cpu_set_t allowed, one;
+    assert_int_equal(sched_getaffinity(0, sizeof allowed, &allowed), 0);
+    assert_in_range(system_usable_cores(), 1, CPU_COUNT(&allowed));
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
+    assert_int_equal(system_usable_cores(), 1);
+    assert_int_equal(sched_setaffinity(0, sizeof allowed, &allowed), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_tightest_quota_above_a_group_counts),
         cmocka_unit_test(version_1_is_read_even_if_the_group_is_not_visible),
         cmocka_unit_test(nonsense_is_no_quota),
         cmocka_unit_test(the_tightest_limit_on_memory_counts_in_either_version),
+        cmocka_unit_test(the_cpu_set_bounds_the_cores),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
