@@ -489,7 +489,7 @@ enum { DROPOUT_RATE, DROPOUT_SHARED_AXES };
 enum { BATCH_NORM_X, BATCH_NORM_MEAN, BATCH_NORM_VARIANCE, BATCH_NORM_GAMMA, BATCH_NORM_BETA };
 enum { BATCH_NORM_EPSILON, BATCH_NORM_MOMENTUM };
 
-/* ---- sequence.c: the ops that mix a row's tokens ----
+/* ---- attention.c and sequence_pool.c: the ops that mix a row's tokens ----
  * Tokens come padded, as [batch, tokens, width] with a float mask [batch, tokens]; or packed, as
  * [tokens, width] with int32 offsets [batch + 1] of where each row starts. */
 

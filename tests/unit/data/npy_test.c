@@ -29,7 +29,7 @@ static void reads_as(buffer npy, thaw_dtype dtype, const char *wanted) {
     assert_ok(tensors_create(&set, &test_error));
     assert_ok(tensors_add(set, "x", t, &test_error));
     buffer json = {0};
-    tensors_put_json(&json, set);
+    assert_ok(tensors_put_json(&json, set, &test_error));
     json.data[json.size - 1] = '\0';
     assert_string_equal(json.data + strlen("{\"x\": "), wanted);
     buffer_free(&json);

@@ -22,7 +22,7 @@ static void reads_as(const char *value, thaw_dtype dtype, const char *sizes, con
     shape_string found = shape_text(&t->shape);
     assert_string_equal(found.text, sizes);
     buffer json = {0}, wanted = {0};
-    tensors_put_json(&json, set);
+    assert_ok(tensors_put_json(&json, set, &test_error));
     buffer_printf(&wanted, "{\"x\": %s}", written ? written : value);
     assert_string_equal(json.data, wanted.data);
     buffer_free(&json);
