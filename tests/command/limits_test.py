@@ -260,7 +260,8 @@ class GraphTest(CappedTest):
         self.assert_stops("container has", constant("y", [1.0], [side, side]))
 
     def test_a_tensor_out_of_proportion(self):
-        most = limit("elements of a tensor that a run makes") + 1000 * 3
+        given = 4  # Three inputs, and the constant that is the axis of the Gather.
+        most = limit("elements of a tensor that a run makes") + 1000 * given
         graph = placeholder("size", [1], INT32) + placeholder("x", [], BOOL)
         graph += placeholder("at", [], INT32) + node("many", "Fill", "size", "x")
         graph += node("y", "Gather", "many", "at")
