@@ -16,6 +16,7 @@ thaw_layer(formats
         keras/lower_image.c keras/lower_merge.c keras/lower_norm.c keras/lower_recurrent.c
         keras/lower_slice.c keras/lower_window.c keras/network.c keras/options.c keras/ports.c
         keras/references.c keras/source.c keras/training.c keras/weights.c
+        keras/weights_listed.c keras/weights_numbered.c
         tensorflow/lower_diagonal.c tensorflow/lower_index.c tensorflow/lower_scatter.c
         tensorflow/lower_cells.c tensorflow/lower_image.c tensorflow/lower_layers.c
         tensorflow/lower_window.c
