@@ -26,6 +26,7 @@ from graph_defs import (
     node,
     node_def,
     placeholder,
+    start_of_matrix,
     tensor,
 )
 from support import FIXTURES, THAW, CommandTest
@@ -269,6 +270,15 @@ class GraphTest(CappedTest):
         words = self.words_to_run(graph, size=[most + 1], x=True, at=0)
         self.assert_refused(f"allow {most} elements", *words)
         self.assertIn("true", self.capped(*words, "--max-memory", "100M").stdout)
+
+    def test_a_model_may_pass_4_gib(self):
+        rows, last = 2**28 + 1, [1.0, 2.0, 3.0, 4.0]
+        words = self.words_to_run(start_of_matrix("table", rows, len(last)), at=rows - 1)
+        with words[1].open("r+b") as file:  # All the other rows are a hole in the file.
+            file.seek((rows - 1) * 4 * len(last), os.SEEK_END)
+            file.write(struct.pack("<4f", *last))
+            file.write(placeholder("at", [], INT32) + node("y", "Gather", "table", "at"))
+        self.assertEqual(json.loads(self.capped(*words).stdout), {"y": last})
 
     def test_empty_lists(self):
         most = limit("empty lists in a tensor's JSON")
