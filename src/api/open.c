@@ -91,11 +91,9 @@ static thaw_status apply_options(thaw_model *m, const opening *o, thaw_error *er
     if (given->output_count > 0) {
         TRY(choose_outputs(m, given, err));
         text->pooling = THAW_POOLING_AUTO;
-        if (text->task == THAW_TASK_EMBED)
-            text->scores = SCORES_VECTORS;
-        else if (text->scores == SCORES_VECTORS)
-            text->scores = SCORES_LOGITS;
     }
+    text->outputs_are_vectors =
+        text->task == THAW_TASK_EMBED && (given->output_count > 0 || text->outputs_are_vectors);
     text->pooling = given->pooling ? given->pooling : text->pooling;
     text->max_tokens = given->max_tokens ? given->max_tokens : text->max_tokens;
     m->precision = given->precision ? given->precision : m->precision;

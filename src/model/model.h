@@ -42,6 +42,7 @@ typedef struct text_settings {
     thaw_pooling pooling;
     const char *roles[INPUT_ROLES]; /* Names of tensors. */
     score_kind scores;              /* Of a classifier whose graph ends in no softmax or sigmoid. */
+    bool outputs_are_vectors;       /* They were chosen for embedding, so none is a head. */
     int max_tokens;
 } text_settings;
 

@@ -140,7 +140,7 @@ static text_head read_chosen_vectors(const head_search *s, value *output) {
 /* What an output is the head for; THAW_TASK_EMBED if it is vectors, THAW_TASK_AUTO if nothing. */
 static text_head read_output(const head_search *s, size_t index) {
     value *output = s->b->graph->outputs.items[index];
-    if (s->model->text.scores == SCORES_VECTORS)
+    if (s->model->text.outputs_are_vectors)
         return read_chosen_vectors(s, output);
     bool normalised = false;
     text_head h = describe(s, skip_to_logits(output, &normalised));
@@ -276,7 +276,7 @@ static thaw_status find_vectors(text_head *out, const head_search *s, thaw_error
                           s->ports->items[i].name);
         return THAW_OK;
     }
-    if (!vectors && (s->model->text.scores != SCORES_VECTORS || pooling != THAW_POOLING_AUTO))
+    if (!vectors && (!s->model->text.outputs_are_vectors || pooling != THAW_POOLING_AUTO))
         vectors = find_token_vectors(s);
     if (!vectors)
         return refuse(s, "the model gives no vectors or scores for tokens or for texts",

@@ -13,8 +13,7 @@ typedef enum score_kind {
     SCORES_LOGITS,        /* To go through a softmax. */
     SCORES_BINARY_LOGITS, /* To go through a sigmoid, each alone. */
     SCORES_FINAL,         /* Probabilities, regressed values or vectors, to report as they are. */
-    SCORES_LABEL_IDS,     /* One number, the label's index. It has no score, and is given 1. */
-    SCORES_VECTORS        /* No scores at all: the user chose the outputs for embedding. */
+    SCORES_LABEL_IDS      /* One number, the label's index. It has no score, and is given 1. */
 } score_kind;
 
 typedef struct text_task {

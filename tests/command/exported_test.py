@@ -1,6 +1,8 @@
 """`predict` on a graph with the habits of real exports gives what `run` does, fed by hand."""
 
 import json
+import math
+import shutil
 
 from support import FIXTURES, CommandTest, json_lines, thaw
 
@@ -66,6 +68,18 @@ class ExportedTest(CommandTest):
                     )
                     done = thaw("predict", out, "--json", TEXT)
                     self.assert_agrees(json_lines(done.stdout), [wanted])
+
+    def test_a_head_that_was_stored_for_embedding_keeps_its_kind_of_scores(self):
+        folder, stored = self.scratch / "sigmoids", self.scratch / "vectors.thaw"
+        shutil.copytree(FIXTURES / "hf/classifier", folder)
+        config = json.loads((folder / "config.json").read_text())
+        config["problem_type"] = "multi_label_classification"
+        (folder / "config.json").write_text(json.dumps(config))
+        thaw("convert", folder, "--output", "logits", "--task", "embed", "-o", stored)
+        logits = json.loads(thaw("predict", stored, "--json", TEXT).stdout)["embedding"]
+        done = thaw("predict", stored, "--task", "classify", "--json", TEXT)
+        scores = sorted(json.loads(done.stdout)["scores"].values())
+        self.assert_agrees(scores, sorted(1 / (1 + math.exp(-logit)) for logit in logits))
 
     def test_a_mean_leaves_out_padding_though_no_input_is_a_mask(self):
         output = "bert/embeddings/LayerNorm/batchnorm/add_1"

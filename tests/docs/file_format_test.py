@@ -13,7 +13,7 @@ KEPT = pages.ROOT / "tests/compatibility/format1"
 # The records that are a plain run of fields.
 PLAIN = {
     "source precision task pooling scores loss optimizer unfollowed run frozen": "text",
-    "subgraph spares_attention_output": "",
+    "subgraph outputs_are_vectors spares_attention_output": "",
     "initial_deviation learning_rate": "real",
     "tensor": "optional_text text text number",
     "narrow": "optional_text text text number optional_text",

@@ -9,16 +9,21 @@ void extras_put_labels(buffer *out, const text_settings *text) {
         buffer_printf(out, "%s\n", text->labels.names[i]);
 }
 
+static const char *before_member(const buffer *out) {
+    return out->size > 0 ? ", " : "{";
+}
+
 static void put_choice(buffer *out, const char *key, const word_list *list, int choice) {
     if (choice != 0)
-        buffer_printf(out, "%s\"%s\": \"%s\"", out->size > 0 ? ", " : "{", key,
-                      list->words[choice]);
+        buffer_printf(out, "%s\"%s\": \"%s\"", before_member(out), key, list->words[choice]);
 }
 
 void extras_put_settings(buffer *out, const text_settings *text) {
     put_choice(out, "task", &native_tasks, (int)text->task);
     put_choice(out, "pooling", &native_poolings, (int)text->pooling);
     put_choice(out, "scores", &native_scores, (int)text->scores);
+    if (text->outputs_are_vectors)
+        buffer_printf(out, "%s\"outputs_are_vectors\": true", before_member(out));
     if (out->size > 0)
         buffer_puts(out, "}\n");
 }
@@ -41,6 +46,7 @@ static thaw_status take_settings(text_settings *text, const json_object *root, t
     text->task = (thaw_task)task;
     text->pooling = (thaw_pooling)pooling;
     text->scores = (score_kind)scores;
+    text->outputs_are_vectors = json_flag(root, "outputs_are_vectors", false);
     return THAW_OK;
 }
 

@@ -338,6 +338,10 @@ static void read_scores(graph_reader *g) {
     g->model->text.scores = (score_kind)take_word(&g->in, &native_scores);
 }
 
+static void read_outputs_are_vectors(graph_reader *g) {
+    g->model->text.outputs_are_vectors = true;
+}
+
 static void read_max_tokens(graph_reader *g) {
     g->model->text.max_tokens = (int)take_number(&g->in, INT_MAX);
 }
@@ -428,6 +432,7 @@ static const struct {
     {"task", read_task},
     {"pooling", read_pooling},
     {"scores", read_scores},
+    {"outputs_are_vectors", read_outputs_are_vectors},
     {"labels", read_labels},
     {"max_tokens", read_max_tokens},
     {"dropout", read_dropout},

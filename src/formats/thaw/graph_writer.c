@@ -219,6 +219,8 @@ static void put_text_settings(buffer *out, const text_settings *text) {
     put_choice(out, "task", &native_tasks, text->task);
     put_choice(out, "pooling", &native_poolings, text->pooling);
     put_choice(out, "scores", &native_scores, text->scores);
+    if (text->outputs_are_vectors)
+        put_text(out, "outputs_are_vectors");
     if (text->max_tokens > 0) {
         put_text(out, "max_tokens");
         put_number(out, (uint64_t)text->max_tokens);

@@ -58,8 +58,7 @@ const word_list native_scores = {"kind of scores",
                                  {[SCORES_LOGITS] = "logits",
                                   [SCORES_BINARY_LOGITS] = "binary_logits",
                                   [SCORES_FINAL] = "final",
-                                  [SCORES_LABEL_IDS] = "label_ids",
-                                  [SCORES_VECTORS] = "vectors"}};
+                                  [SCORES_LABEL_IDS] = "label_ids"}};
 
 const word_list native_inputs = {
     "input role", {[INPUT_IDS] = "ids", [INPUT_MASK] = "mask", [INPUT_SEGMENTS] = "segments"}};

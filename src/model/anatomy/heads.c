@@ -260,7 +260,7 @@ static thaw_status choose_head(const search *s) {
     }
     if (!kept && had_head && task != THAW_TASK_EMBED)
         return FAIL(s->err, THAW_ERROR_MODEL, "the model's head is for another task");
-    if (had_head && s->text->scores == SCORES_VECTORS)
+    if (had_head && s->text->outputs_are_vectors)
         return FAIL(s->err, THAW_ERROR_UNSUPPORTED,
                     "the vectors come from a layer that the format could hold only as a head");
     if (!h->classifier.matrix)

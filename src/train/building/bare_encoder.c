@@ -163,6 +163,7 @@ thaw_status bare_encoder_cut(bare_encoder *out, thaw_model *m, bool wants_pooler
     text->task = THAW_TASK_AUTO;
     text->pooling = THAW_POOLING_AUTO;
     text->scores = SCORES_LOGITS;
+    text->outputs_are_vectors = false;
     text->labels = (label_list){0};
     builder_start(&out->b, &out->model->graph, &out->model->memory, err);
     out->b.name = "encoder";

@@ -13,7 +13,12 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file
 from torch.nn import functional
-from transformers import AutoTokenizer, BertForSequenceClassification, BertForTokenClassification
+from transformers import (
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    BertForSequenceClassification,
+    BertForTokenClassification,
+)
 
 ROOT = Path(__file__).resolve().parents[3]
 FIXTURES = ROOT / "tests/fixtures"
@@ -94,6 +99,16 @@ def text_settings(scratch):
     keep("pooled", {"embedding": vector}, source, "--task", "embed", "--pooling", "max")
 
 
+def vectors():
+    """A classifier whose logits were chosen for embedding."""
+    source, text = FIXTURES / "hf/classifier", "Anna lives in Paris"
+    thaw("convert", source, "--output", "logits", "--task", "embed", "-o", OUT / "vectors.thaw")
+    model = AutoModelForSequenceClassification.from_pretrained(source)
+    logits = model(**AutoTokenizer.from_pretrained(source)(text, return_tensors="pt")).logits
+    expect = rounded({"embedding": logits[0]})
+    write("vectors", runs=[], predictions=[{"row": {"text": text}, "expect": expect}])
+
+
 def regularized():
     """It stores the settings that training does not follow."""
     path = OUT / "regularized.thaw"
@@ -165,6 +180,7 @@ with tempfile.TemporaryDirectory() as folder, torch.no_grad():
         convert(kept, fixture)
     signatures()
     text_settings(Path(folder))
+    vectors()
     regularized()
     narrow("bf16")
     narrow("int8")
