@@ -1,4 +1,4 @@
-"""The forms that a zip may take, for each kind of file that is one. Python's zipfile writes them."""
+"""The forms that a zip may take, for each kind of file that is one, as zipfile writes them."""
 
 import io
 import json

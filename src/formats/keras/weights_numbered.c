@@ -110,7 +110,7 @@ static void share_weights(keras_layer *layer, const keras_layer *owner) {
  * that it is the same. */
 static const keras_layer *find_owner(const numbering *n, const keras_layer *layer) {
     size_t index = name_table_get(&n->owners, layer->name, strlen(layer->name));
-    return index == NAME_ABSENT || !n->has_shared ? NULL : n->bound.items[index];
+    return n->has_shared && index < n->bound.count ? n->bound.items[index] : NULL;
 }
 
 /* With two owners of one name, there is no telling which a third layer means. */

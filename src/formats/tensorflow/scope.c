@@ -106,7 +106,7 @@ static const char *take_failure(tf_importer *im, thaw_error *outer) {
     if (b->status != THAW_ERROR_MEMORY)
         b->status = THAW_OK;
     else if (outer != &im->failure && im->failure.status == THAW_ERROR_MEMORY)
-        error_set(outer, b->status, "%s", im->failure.message); /* The cursor tells `outer` itself. */
+        error_set(outer, b->status, "%s", im->failure.message); /* A cursor tells it itself. */
     return im->failure.message;
 }
 

@@ -52,9 +52,9 @@ static size_t entries_in(const char *folder) {
 
 TEST(versions_are_numbers_and_other_entries_are_ignored) {
     static const char *const files[] = {
-        "r/b/10/x",  "r/b/9/x",     "r/b/00000123/x", "r/b/009/x", "r/b/0/x",
-        "r/b/11",    "r/b/-1/x",    "r/b/1a/x",       "r/b/+2/x",  "r/b/9223372036854775808/x",
-        "r/a/1/x",   "r/.hid/1/x",  "r/none/temp/x",  "r/notes",   "r/lost+found/1/x"};
+        "r/b/10/x", "r/b/9/x",    "r/b/00000123/x", "r/b/009/x", "r/b/0/x",
+        "r/b/11",   "r/b/-1/x",   "r/b/1a/x",       "r/b/+2/x",  "r/b/9223372036854775808/x",
+        "r/a/1/x",  "r/.hid/1/x", "r/none/temp/x",  "r/notes",   "r/lost+found/1/x"};
     for (size_t i = 0; i < COUNT_OF(files); i++)
         scratch_text(files[i], "");
     thaw_listing *listing;
