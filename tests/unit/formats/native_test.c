@@ -69,8 +69,14 @@ static thaw_model *make_model(bool with_tokenizer) {
     add_graph(&b, m);
     assert_ok(builder_finish(&b));
     m->format = "made up";
-    m->text = (text_settings){
-        NULL, {labels, 3}, THAW_TASK_TAG, THAW_POOLING_NONE, {"x", NULL, "s"}, SCORES_FINAL, 300};
+    m->text = (text_settings){NULL,
+                              {labels, 3},
+                              THAW_TASK_TAG,
+                              THAW_POOLING_NONE,
+                              {"x", NULL, "s"},
+                              SCORES_FINAL,
+                              .outputs_are_vectors = true,
+                              .max_tokens = 300};
     const char *vocab = scratch_text("vocab.txt", "[PAD]\n[UNK]\n[CLS]\n[SEP]\nword\n");
     if (with_tokenizer)
         assert_ok(tokenizer_load(&m->text.tokenizer, vocab, &(tokenizer_options){0}, &test_error));
@@ -159,6 +165,7 @@ TEST(keeps_the_whole_model) {
     const text_settings *text = &m->text;
     assert_true(text->task == THAW_TASK_TAG && text->pooling == THAW_POOLING_NONE);
     assert_true(text->scores == SCORES_FINAL && text->max_tokens == 300 && text->labels.count == 3);
+    assert_true(text->outputs_are_vectors);
     assert_string_equal(text->labels.names[2], "sí");
     for (size_t role = 0; role < INPUT_ROLES; role++)
         assert_same_text(text->roles[role], made->text.roles[role]);
