@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "base/name_table.h"
+#include "base/path.h"
 #include "base/vec.h"
 #include "text/text_file.h"
 
@@ -160,7 +161,7 @@ static thaw_status refuse_numbered(const slice_list *lines, bool index_first, th
     bool numbered = lines->count > 1, ok = true;
     for (size_t i = 0; i < lines->count && numbered && ok; i++) {
         slice name = {0};
-        numbered = split_index(&name, lines->items[i], " ,:=", index_first) <= lines->count;
+        numbered = split_index(&name, lines->items[i], " ,;|:=", index_first) <= lines->count;
         ok = !numbered || name_table_put(&names, name.text, name.size, i);
     }
     numbered = numbered && names.count == lines->count;
@@ -210,8 +211,9 @@ static bool looks_like_json(const char *text) {
     return *text == '{' || (*text == '[' && strspn(skip_blanks(text + 1), "\"'[]{0123456789") > 0);
 }
 
-static thaw_status read_text(label_list *out, arena *memory, const buffer *text, thaw_error *err) {
-    if (looks_like_json(text->data))
+static thaw_status read_text(label_list *out, arena *memory, const buffer *text, const char *path,
+                             thaw_error *err) {
+    if (path_ends_with(path, ".json") || looks_like_json(text->data))
         return read_json(out, memory, text, err);
     slice_list lines = {0};
     thaw_status status = list_lines(&lines, text->data, err);
@@ -227,7 +229,7 @@ thaw_status labels_load(label_list *out, arena *memory, const char *path, const 
     buffer text = {0};
     thaw_status status = text_file_read(&text, path, encoding, "--encoding labels=", err);
     if (status == THAW_OK)
-        status = error_at(read_text(&list, memory, &text, err), err, path);
+        status = error_at(read_text(&list, memory, &text, path, err), err, path);
     buffer_free(&text);
     *out = status == THAW_OK ? list : (label_list){0};
     return status;

@@ -82,6 +82,15 @@ thaw_status hf_settings_size(int64_t *out, const hf_settings *s, const char *key
     return THAW_OK;
 }
 
+thaw_status hf_settings_flag(bool *out, const hf_settings *s, const char *key, thaw_error *err) {
+    json_object *setting = json_object_object_get(s->root, key);
+    if (setting && !json_object_is_type(setting, json_type_boolean))
+        return FAIL(err, THAW_ERROR_MODEL, "%s: %s is %.80s, not true or false", s->path, key,
+                    shown(setting));
+    *out = json_flag(s->root, key, *out);
+    return THAW_OK;
+}
+
 static bool is_followed(json_object *setting, const char *followed) {
     switch (json_object_get_type(setting)) {
     case json_type_string:
@@ -218,7 +227,9 @@ static thaw_status read_settings(hf_config *c, bool has_defaults, thaw_error *er
     read_recipe(c);
     c->bert.mask_value = -FLT_MAX;
     c->bert.scores = kind_of_scores(json_text(c->file.root, "problem_type"));
-    c->bert.untied = !json_flag(c->file.root, "tie_word_embeddings", true);
+    bool tied = true;
+    TRY(hf_settings_flag(&tied, &c->file, "tie_word_embeddings", err));
+    c->bert.untied = !tied;
     return read_architecture(c, err);
 }
 
@@ -243,7 +254,9 @@ thaw_status hf_config_read_google(hf_config *out, const char *folder, thaw_error
     TRY(hf_settings_read(&out->file, folder, GOOGLE_CONFIG, true, err));
     out->family = &hf_families[HF_BERT];
     TRY(read_settings(out, false, err));
-    if (json_flag(out->file.root, GOOGLE_TANH_GELU, false))
+    bool is_tanh_form = false;
+    TRY(hf_settings_flag(&is_tanh_form, &out->file, GOOGLE_TANH_GELU, err));
+    if (is_tanh_form)
         out->bert.activation = bert_find_activation("gelu_new");
     return THAW_OK;
 }

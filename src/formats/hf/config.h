@@ -51,6 +51,9 @@ thaw_status hf_settings_read(hf_settings *out, const char *folder, const char *n
 /* A whole number from 1 up. Leaves `*out` alone if the key is absent or null. */
 thaw_status hf_settings_size(int64_t *out, const hf_settings *s, const char *key, thaw_error *err);
 
+/* The same for true or false. */
+thaw_status hf_settings_flag(bool *out, const hf_settings *s, const char *key, thaw_error *err);
+
 /* A setting that changes what a model computes, unless it is absent, null, false or empty, or has
  * the one text that thaw follows. */
 typedef struct hf_limit {

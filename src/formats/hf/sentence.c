@@ -49,7 +49,7 @@ static thaw_status apply_transformer_settings(hf_layout *layout, const hf_settin
                                       {"tokenizer_args"},
                                       {"processor_kwargs"},
                                       {"processing_kwargs"}};
-    layout->lower_case = json_flag(s->root, "do_lower_case", false);
+    TRY(hf_settings_flag(&layout->lower_case, s, "do_lower_case", err));
     TRY(hf_settings_size(&layout->max_tokens, s, "max_seq_length", err));
     if (!is_cross_encoder(layout, s))
         return hf_settings_check(s, limits, COUNT_OF(limits), err);
@@ -134,9 +134,12 @@ static thaw_status build_pooling(chain *c, thaw_error *err) {
         return pool(c, json_object_get_string(modes), err);
     for (size_t i = 0; i < json_length(modes); i++)
         TRY(pool(c, json_object_get_string(json_object_array_get_idx(modes, i)), err));
-    for (size_t i = 0; !modes && i < COUNT_OF(poolings); i++)
-        if (json_flag(c->settings.root, poolings[i].flag, false))
+    for (size_t i = 0; !modes && i < COUNT_OF(poolings); i++) {
+        bool is_chosen = false;
+        TRY(hf_settings_flag(&is_chosen, &c->settings, poolings[i].flag, err));
+        if (is_chosen)
             TRY(pool(c, poolings[i].name, err));
+    }
     return c->vector ? THAW_OK : pool(c, "mean", err);
 }
 
@@ -150,13 +153,13 @@ static thaw_status build_dense(chain *c, thaw_error *err) {
                     c->settings.path, name);
     int64_t out = c->width;
     TRY(hf_settings_size(&out, &c->settings, "out_features", err));
+    bool has_bias = true;
+    TRY(hf_settings_flag(&has_bias, &c->settings, "bias", err));
     /* Every Dense calls its weights the same, so they take their folder's name too. */
     TRY(hf_list_weights(im, c->folder, BERT_NAME(im, "%s.", c->name), err));
     const char *module = BERT_NAME(im, "%s.linear", c->name);
     value *matrix = bert_constant(im, module, BERT_MATRIX, (shape){2, {out, c->width}});
-    value *bias = json_flag(c->settings.root, "bias", true)
-                      ? bert_constant(im, module, BERT_BIAS, (shape){1, {out}})
-                      : NULL;
+    value *bias = has_bias ? bert_constant(im, module, BERT_BIAS, (shape){1, {out}}) : NULL;
     c->vector = bert_activate(&im->b, f, build_linear(&im->b, c->vector, matrix, bias, true));
     c->width = out;
     return THAW_OK;

@@ -123,12 +123,26 @@ TEST(refuses_other_recipes_by_name) {
     tiny_end(&t);
 }
 
+TEST(refuses_a_flag_that_is_not_true_or_false) {
+    static const char *const cases[][3] = {
+        {"1_Pooling/config.json", "{\"pooling_mode_cls_token\":\"true\"}", "is \"true\", not true"},
+        {"0_Transformer/sentence_bert_config.json", "{\"do_lower_case\":1}",
+         "do_lower_case is 1, not true"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        tiny_folder t = start("flags");
+        assert_fails(open_with(&t, cases[i][0], cases[i][1]), THAW_ERROR_MODEL, cases[i][2]);
+        tiny_end(&t);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pools_in_the_order_of_the_library),
         cmocka_unit_test(chains_dense_and_normalize),
         cmocka_unit_test(follows_the_limit_and_the_casing),
         cmocka_unit_test(refuses_other_recipes_by_name),
+        cmocka_unit_test(refuses_a_flag_that_is_not_true_or_false),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

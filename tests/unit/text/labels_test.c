@@ -54,6 +54,8 @@ TEST(what_could_be_misread_is_refused) {
     assert_refused("O\n\nB-PER\n", "line 2 is blank");
     assert_refused("0 bad\n1 good\n", "may be an index");
     assert_refused("bad,0\ngood,1\n", "may be an index");
+    assert_refused("1;good\n0;bad\n", "may be an index");
+    assert_refused("good|1\nbad|0\n", "may be an index");
     assert_refused("1\tbad\n2\tgood\n", "line 2: the index of \"good\"");
     assert_refused("0\tbad\n0\tgood\n", "each of 0 to 1 once");
     assert_refused("0\tbad\ngood\n", "line 2: in a file with tabs");
@@ -64,6 +66,15 @@ TEST(what_could_be_misread_is_refused) {
     assert_refused("bad\r\ncaf\xe9\r\n", "line 2: byte 4 (0xe9) is not UTF-8");
 }
 
+TEST(a_json_file_is_never_read_as_lines) {
+    arena memory = {0};
+    label_list labels;
+    const char *path = scratch_text("labels.json", "Labels:\n[\"bad\", \"good\"]\n");
+    assert_fails(labels_load(&labels, &memory, path, NULL, &test_error), THAW_ERROR_MODEL,
+                 "not valid JSON");
+    arena_free(&memory);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lines_are_read_however_they_were_saved),
@@ -71,6 +82,7 @@ int main(void) {
         cmocka_unit_test(indexes_beside_a_tab_give_the_order),
         cmocka_unit_test(json_lists_and_maps_are_read),
         cmocka_unit_test(what_could_be_misread_is_refused),
+        cmocka_unit_test(a_json_file_is_never_read_as_lines),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
