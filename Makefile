@@ -24,11 +24,12 @@ demo:
 	build/thaw predict hf:dslim/bert-base-NER $(DEMO_OPTIONS) \
 	    "Ada Lovelace showed the Royal Society her notes in London."
 
-# Makes build/thaw_VERSION_ARCHITECTURE.deb. CPack gives its folders the modes that the umask leaves.
+# Makes build/thaw_VERSION_ARCHITECTURE.deb. CPack gives its folders the modes that the umask leaves,
+# and in the C locale it cannot read a path that has accents.
 deb:
 	@tools/packages install build deb
 	$(call compile,default)
-	umask 022 && cpack --config build/CPackConfig.cmake -B build
+	umask 022 && LC_ALL=C.UTF-8 cpack --config build/CPackConfig.cmake -B build
 
 # Installs io.thaw:thaw, with its sources and Javadoc, into the local Maven repository.
 java:
