@@ -55,6 +55,10 @@ thaw_status meter_check(const meter *m, uint64_t more, thaw_error *err) {
     return m ? check_total(m, m->total, more, err) : THAW_OK;
 }
 
+bool meter_has_chosen_limit(const meter *m) {
+    return m && m->is_chosen;
+}
+
 static thaw_status charge(meter *m, thaw_memory_use use, size_t size, thaw_error *err) {
     uint64_t total = m->total;
     do

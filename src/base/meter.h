@@ -28,6 +28,9 @@ size_t meter_fill_pages(size_t size);
 /* Fails, stating the need, if `more` bytes on top of those in use would pass the limit. */
 thaw_status meter_check(const meter *m, uint64_t more, thaw_error *err);
 
+/* Whether the limit is the caller's, and not the system's. */
+bool meter_has_chosen_limit(const meter *m);
+
 uint64_t meter_used(const meter *m, thaw_memory_use use);
 
 #endif

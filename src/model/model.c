@@ -35,9 +35,7 @@ static thaw_status create(thaw_model **out, const char *name, meter *counter, th
 }
 
 thaw_status model_create(thaw_model **out, const char *name, uint64_t max_memory, thaw_error *err) {
-    TRY(create(out, name, meter_create(max_memory), err));
-    (*out)->programs->has_chosen_limit = max_memory > 0;
-    return THAW_OK;
+    return create(out, name, meter_create(max_memory), err);
 }
 
 thaw_status model_create_from(thaw_model **out, thaw_model *source, thaw_error *err) {
@@ -45,7 +43,6 @@ thaw_status model_create_from(thaw_model **out, thaw_model *source, thaw_error *
     TRY(create(out, source->name, source->meter, err));
     model_hold(source);
     (*out)->source = source;
-    (*out)->programs->has_chosen_limit = source->programs->has_chosen_limit;
     return THAW_OK;
 }
 

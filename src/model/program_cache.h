@@ -24,7 +24,6 @@ typedef struct program_cache {
     VEC(cut_programs) cuts;
     VEC(program *) programs;
     const struct text_program *text; /* NULL until the first prediction. */
-    bool has_chosen_limit; /* On memory. It takes the place of the one on a tensor's growth. */
 } program_cache;
 
 thaw_status program_cache_create(program_cache **out, const thaw_model *m, thaw_error *err);

@@ -27,7 +27,7 @@ thaw_status session_create(thaw_session **out, thaw_model *m, const thaw_session
                                      .workspace = {.meter = m->meter, .precision = m->precision},
                                      .reporter = &s->reporter,
                                      .trace = options->trace,
-                                     .limits_growth = !m->programs->has_chosen_limit},
+                                     .limits_growth = !meter_has_chosen_limit(m->meter)},
                         .memory = {.meter = m->meter, .use = THAW_MEMORY_BUFFERS},
                         .reporter = {.notice = options->notice,
                                      .user = options->user,
