@@ -70,8 +70,8 @@ typedef struct thaw_build_options {
     const thaw_examples *examples; /* Whose one input has that shape. */
     uint64_t seed;                 /* Of the weights. */
 
-    /* In bytes, for the model with its sessions and trainers; 0 is no limit. Not for layers on an
-     * encoder, which share the limit that it was opened with. */
+    /* In bytes, for the model with its sessions and trainers; 0 is the machine's memory. Not for
+     * layers on an encoder, which share the limit that it was opened with. */
     uint64_t max_memory;
 } thaw_build_options;
 
