@@ -35,8 +35,9 @@ PAGE = (Path(__file__).parents[2] / "docs/limits.md").read_text(encoding="utf-8"
 UNITS = {"": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "MB": 10**6}
 TAGGER = FIXTURES / "hf/tagger"
 
-# A sanitizer reserves terabytes of addresses, and makes frames larger and code slower.
-IS_SANITIZED = re.search(rb"__[at]san_init", THAW.read_bytes()) is not None
+# A sanitizer reserves terabytes of addresses and makes frames larger. Like the counting of lines,
+# it also makes code several times slower.
+IS_INSTRUMENTED = re.search(rb"__[at]san_init|__gcov_init", THAW.read_bytes()) is not None
 
 
 def limit(subject):
@@ -48,7 +49,7 @@ def limit(subject):
 class CappedTest(CommandTest):
     def capped(self, *words, status=0, megabytes=1000):
         caps = f"-t 20; ulimit -v {megabytes * 1000}; ulimit -s {limit('stack') // 1024}"
-        script = f'ulimit {"-t 120" if IS_SANITIZED else caps}; exec "$@"'
+        script = f'ulimit {"-t 120" if IS_INSTRUMENTED else caps}; exec "$@"'
         done = subprocess.run(
             ["sh", "-ec", script, "sh", THAW, *map(str, words)],
             env={**os.environ, "XDG_CACHE_HOME": str(self.scratch / "cache")},
