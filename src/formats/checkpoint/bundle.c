@@ -7,6 +7,7 @@
 #include "base/checksum.h"
 #include "formats/checkpoint/reader.h"
 #include "formats/checkpoint/table.h"
+#include "formats/tensorflow/messages.h"
 
 enum { MOST_SHARDS = 99999 };
 
@@ -165,8 +166,7 @@ static thaw_status take_opaque(checkpoint_tensor *t, bundle *b, proto_cursor ent
     enum { DT_VARIANT = 21 };
     arena *memory = &b->model->memory;
     proto_cursor dims = proto_get(entry, ENTRY_SHAPE).bytes;
-    opaque_type type = {proto_get(entry, ENTRY_DTYPE).bits,
-                        {proto_text(dims, memory), proto_size(dims)}};
+    opaque_type type = {proto_get(entry, ENTRY_DTYPE).bits, tf_read_bytes(dims, memory)};
     weight *w = &t->elements;
     *w = (weight){.name = w->name, .dtype = THAW_UINT8};
     if (!proto_get(entry, ENTRY_SLICE).number) {
@@ -199,7 +199,7 @@ static thaw_status take_tensor(bundle *b, byte_string key, proto_cursor entry, t
 static thaw_status keep_slice(bundle *b, byte_string key, proto_cursor entry, thaw_error *err) {
     const char *kept = arena_copy(&b->passing, key.data, key.size);
     if (!kept || !name_table_put(&b->slice_keys, kept, key.size, b->slices.count) ||
-        !VEC_PUSH(&b->slices, (byte_string){proto_text(entry, &b->passing), proto_size(entry)}))
+        !VEC_PUSH(&b->slices, tf_read_bytes(entry, &b->passing)))
         return arena_fail(&b->passing, err);
     return THAW_OK;
 }

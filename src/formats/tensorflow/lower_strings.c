@@ -4,8 +4,7 @@
 #include "formats/tensorflow/lower.h"
 
 static byte_string text_attr(tf_lowering *l, const char *name) {
-    proto_cursor text = tf_attr_field(l->node, name, TF_TEXT).bytes;
-    return (byte_string){proto_text(text, l->b->lasting), proto_size(text)};
+    return tf_read_bytes(tf_attr_field(l->node, name, TF_TEXT).bytes, l->b->lasting);
 }
 
 /* An attribute may hold any bytes, so it becomes a constant input. */

@@ -45,6 +45,12 @@ uint64_t tf_data_type(thaw_dtype dtype) {
     return 0;
 }
 
+byte_string tf_read_bytes(proto_cursor bytes, arena *memory) {
+    const char *copy = proto_text(bytes, memory);
+    bool is_copied = proto_size(bytes) > 0 && bytes.source->status == THAW_OK;
+    return (byte_string){copy, is_copied ? proto_size(bytes) : 0};
+}
+
 bool tf_read_shape(tensor_type *out, proto_cursor message) {
     enum { DIM = 2, UNKNOWN_RANK = 3, SIZE = 1 };
     out->rank = proto_get(message, UNKNOWN_RANK).bits ? RANK_UNKNOWN : 0;
@@ -85,8 +91,7 @@ static bool next_element(void *out, proto_numbers *list, thaw_dtype dtype, arena
                              : !proto_next_number(list, &bits))
         return false;
     if (out && dtype == THAW_STRING)
-        *(byte_string *)out =
-            (byte_string){proto_text(field.bytes, memory), proto_size(field.bytes)};
+        *(byte_string *)out = tf_read_bytes(field.bytes, memory);
     else if (out)
         memcpy(out, &bits, dtype_size(dtype));
     return true;

@@ -12,6 +12,9 @@ thaw_dtype tf_dtype(uint64_t code);
 /* The other way; 0 for a type that TensorFlow lacks. */
 uint64_t tf_data_type(thaw_dtype dtype);
 
+/* A copy of a field that may hold any bytes. After a fault it is empty. */
+byte_string tf_read_bytes(proto_cursor bytes, arena *memory);
+
 /* Reads a TensorShapeProto into the rank and sizes of `out`. False if it has too many axes. */
 bool tf_read_shape(tensor_type *out, proto_cursor message);
 
