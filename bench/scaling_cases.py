@@ -9,6 +9,7 @@ import struct
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import graph_defs
@@ -208,7 +209,7 @@ def wide_tagger(folder: Path, megabytes: int) -> Trial:
     ids = [[added + token for token in row] for row in known["inputs"]["input_ids"]]
 
     def is_right(output: str) -> bool:
-        got, wanted = (sum(x["logits"][0], []) for x in (json.loads(output), known["outputs"]))
+        got, wanted = (chain(*x["logits"][0]) for x in (json.loads(output), known["outputs"]))
         return all(math.isclose(a, b, abs_tol=2e-5) for a, b in zip(got, wanted, strict=True))
 
     return Trial(model, {**known["inputs"], "input_ids": ids}, is_right)
