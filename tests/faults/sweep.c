@@ -231,7 +231,7 @@ static bool fork_trial(const char *what, size_t point) {
         alarm(TRIAL_SECONDS);
         return true;
     }
-    int status;
+    int status = 0;
     assert_true(child > 0 && waitpid(child, &status, 0) == child);
     sweep.trials++;
     if (status != 0)

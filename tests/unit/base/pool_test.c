@@ -128,7 +128,8 @@ static void note_cores(void *arrived, size_t index, int seat) {
 }
 
 TEST(no_thread_is_pinned) {
-    pool_run(3, 3, note_cores, &(atomic_int){0});
+    atomic_int arrived = 0;
+    pool_run(3, 3, note_cores, &arrived);
     for (size_t i = 0; i < COUNT_OF(cores_of_seat); i++)
         assert_true(CPU_EQUAL(&cores_of_seat[i], &cores_at_start));
 }
