@@ -24,8 +24,13 @@ from pathlib import Path
 from serving import Server, raw_post, wait_until
 from support import FIXTURES, CommandTest, json_lines, thaw
 
+# A sanitizer holds freed memory back, and finds leaks itself, so it needs no rounds to compare.
+SANITIZED = "ASAN_OPTIONS" in os.environ or "TSAN_OPTIONS" in os.environ
+
 PARSER = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-PARSER.add_argument("--rounds", type=int, default=4, help="spells of load, each with two swaps")
+PARSER.add_argument(
+    "--rounds", type=int, default=1 if SANITIZED else 4, help="spells of load, each with two swaps"
+)
 PARSER.add_argument(
     "--models",
     nargs=2,
@@ -40,9 +45,6 @@ CONNECTIONS, SLOW, VANISHING = 320, 16, 8
 SWAPS_PER_ROUND, ANSWERS_PER_SWAP = 2, 2 * CONNECTIONS
 PATH = "/v1/models/m:analyze"
 WORDS = "Anna lives in Paris and Bob works at Acme Corp near the old river , café 北京".split()
-
-# A sanitizer holds freed memory back, and finds leaks itself.
-SANITIZED = "ASAN_OPTIONS" in os.environ or "TSAN_OPTIONS" in os.environ
 
 # Room for the small blocks that the C library caches for each thread. In the short form, a leak of
 # about 200 bytes for each request exceeds it.
