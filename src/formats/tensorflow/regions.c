@@ -49,9 +49,11 @@ static size_t open_region(finder *f, tf_region region, const char *key) {
     if (region.depth > MAX_NESTING)
         return NO_REGION;
     first = r->all.count;
-    bool room = key && name_table_put(&f->known, key, strlen(key), first);
+    bool room = key != NULL;
     for (; room && region.side < region.sides; region.side++)
         room = VEC_PUSH(&r->all, region);
+    /* Last, so that the table never names a region that is not there. */
+    room = room && name_table_put(&f->known, key, strlen(key), first);
     f->out_of_memory |= !room;
     return room ? first : NO_REGION;
 }
