@@ -1,9 +1,9 @@
 /* The host program's locale changes nothing. Turkish has a decimal comma and a dotless i. */
+#include <ctype.h>
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include <thaw/thaw.h>
 
@@ -108,7 +108,7 @@ static void assert_turkish(void) {
     char half[8];
     snprintf(half, sizeof half, "%.1f", 0.5);
     assert_string_equal(half, "0,5");
-    assert_int_not_equal(strcasecmp("I", "i"), 0);
+    assert_int_not_equal(tolower('I'), 'i');
 }
 
 TEST(turkish_gives_what_c_gives) {
