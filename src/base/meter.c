@@ -79,7 +79,8 @@ void *meter_alloc(meter *m, thaw_memory_use use, size_t size, thaw_error *err) {
     if (m && charge(m, use, size, err) != THAW_OK)
         return NULL;
     void *start = NULL;
-    size_t whole = size_add(size, METER_ALIGNMENT);
+    /* A pointer past its block's end would look like a leak to a checker. */
+    size_t whole = size_add(size_max(size, 1), METER_ALIGNMENT);
     size_t alignment = whole >= HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : METER_ALIGNMENT;
     if (size > PTRDIFF_MAX / 2 || posix_memalign(&start, alignment, whole) != 0) {
         if (m)

@@ -30,6 +30,12 @@ DECLARE_REAL(realloc);
 DECLARE_REAL(memalign);
 DECLARE_REAL(free);
 
+/* The trials count leaks themselves, and LeakSanitizer would take the loader's blocks for ours. */
+EXPORTED int __lsan_is_turned_off(void);
+int __lsan_is_turned_off(void) {
+    return 1;
+}
+
 static void *counted(void *block) {
     injector.live_blocks += block != NULL;
     return block;

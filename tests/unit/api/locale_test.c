@@ -116,6 +116,7 @@ TEST(turkish_gives_what_c_gives) {
     work(&plain);
     setenv("LOCPATH", LOCALES, 1);
     assert_non_null(setlocale(LC_ALL, "host"));
+    unsetenv("LOCPATH"); /* glibc 2.36 leaks a copy of it in each newlocale(). */
     assert_turkish();
     work(&turkish);
     assert_turkish();
